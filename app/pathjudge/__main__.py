@@ -1,0 +1,3 @@
+from pathjudge.cli.main import main
+
+main()

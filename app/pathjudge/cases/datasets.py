@@ -1,0 +1,178 @@
+"""Stored datasets and their cases."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import count
+
+from sqlalchemy import Select, func, select, update
+from sqlalchemy.orm import Session, selectinload
+
+from pathjudge.cases.case import Case
+from pathjudge.cases.intake import Intake
+from pathjudge.db.database import insert
+from pathjudge.db.tables import CaseImage, CaseVersion, Dataset, Image
+from pathjudge.db.types import now
+from pathjudge.errors import NotFoundError
+from pathjudge.text import checked_name, printable, shorten
+
+
+@dataclass(frozen=True)
+class Changes:
+    added: int = 0
+    corrected: int = 0
+    removed: int = 0
+    unchanged: int = 0
+
+    def __str__(self) -> str:
+        return ", ".join(f"{number:,} {name}" for name, number in asdict(self).items() if number)
+
+
+def get_dataset(session: Session, dataset_id: int, *, lock: bool = False) -> Dataset:
+    dataset = session.get(
+        Dataset, dataset_id, with_for_update={"key_share": True} if lock else None
+    )
+    if dataset is None:
+        raise NotFoundError(f"There is no dataset {dataset_id}.")
+    return dataset
+
+
+def dataset_named(session: Session, name: str) -> Dataset:
+    """The dataset of that name, made if need be, and locked."""
+    name = checked_name(name, "dataset name")
+    session.execute(insert(session, Dataset).values(name=name).on_conflict_do_nothing())
+    return get_dataset(
+        session, session.scalars(select(Dataset.id).filter_by(name=name)).one(), lock=True
+    )
+
+
+def dataset_from(session: Session, origin: str, name: str) -> Dataset:
+    """The dataset that came from this table before, or a new one with a name like ``name``."""
+    name = printable(shorten(name, 150)) or "cases"
+    for number in count(1):
+        if found := session.scalar(select(Dataset.id).filter_by(origin=origin)):
+            return get_dataset(session, found, lock=True)
+        values = {"name": name if number == 1 else f"{name} ({number})", "origin": origin}
+        session.execute(insert(session, Dataset).values(values).on_conflict_do_nothing())
+    raise AssertionError
+
+
+def current_cases(dataset_id: int) -> Select[CaseVersion]:
+    return (
+        select(CaseVersion)
+        .where(CaseVersion.dataset_id == dataset_id, CaseVersion.replaced_at.is_(None))
+        .order_by(CaseVersion.position, CaseVersion.id)
+        .options(selectinload(CaseVersion.images))
+    )
+
+
+def count_cases(session: Session, dataset_id: int) -> int:
+    cases = current_cases(dataset_id).order_by(None).subquery()
+    return session.scalars(select(func.count()).select_from(cases)).one()
+
+
+def get_case(session: Session, dataset_id: int, case_id: str) -> CaseVersion:
+    version = session.scalar(current_cases(dataset_id).where(CaseVersion.case_id == case_id))
+    if version is None:
+        raise NotFoundError(f"Dataset {dataset_id} has no case {case_id!r}.")
+    return version
+
+
+def load_cases(session: Session, query: Select[CaseVersion]) -> dict[int, Case]:
+    """The cases that the query selects, by version id and in its order."""
+    images = defaultdict(list)
+    chosen = CaseImage.version_id.in_(query.with_only_columns(CaseVersion.id).order_by(None))
+    pictures = select(CaseImage.version_id, CaseImage.sha256).where(chosen)
+    for version_id, sha256 in session.execute(pictures.order_by(CaseImage.position)):
+        images[version_id].append(sha256)
+    columns = query.with_only_columns(
+        CaseVersion.id,
+        CaseVersion.case_id,
+        CaseVersion.reference,
+        CaseVersion.question,
+        CaseVersion.context,
+        CaseVersion.attributes,
+    )
+    return {
+        id_: Case(case_id, reference, question, context, attributes, tuple(images[id_]))
+        for id_, case_id, reference, question, context, attributes in session.execute(columns)
+    }
+
+
+def with_stored_images(session: Session, dataset_id: int, case: Case) -> Case:
+    stored = session.scalar(current_cases(dataset_id).where(CaseVersion.case_id == case.id))
+    return replace(case, images=tuple(image.sha256 for image in stored.images)) if stored else case
+
+
+def read_images(session: Session, hashes: Iterable[str]) -> dict[str, bytes]:
+    rows = session.execute(select(Image.sha256, Image.data).where(Image.sha256.in_(set(hashes))))
+    return {sha256: data for sha256, data in rows}
+
+
+def store_images(session: Session, intake: Intake) -> None:
+    # In one order for all, so that two imports cannot each wait for the other's rows.
+    hashes = sorted({sha256 for case in intake.cases for sha256 in case.images})
+    statement = insert(session, Image).on_conflict_do_nothing()
+    for start in range(0, len(hashes), 500):
+        wanted = hashes[start : start + 500]
+        stored = set(session.scalars(select(Image.sha256).where(Image.sha256.in_(wanted))))
+        for sha256 in (sha256 for sha256 in wanted if sha256 not in stored):
+            image = intake.images[sha256]
+            row = {
+                "sha256": sha256,
+                "data": image.data,
+                "width": image.width,
+                "height": image.height,
+            }
+            session.execute(statement, row)
+
+
+def store_cases(
+    session: Session, dataset: Dataset, cases: Sequence[Case], *, whole: bool
+) -> Changes:
+    """Add or correct cases of a locked dataset, whose images are stored.
+
+    With ``whole``, they become the dataset, in their order. Old versions stay for their runs.
+    """
+    query = select(CaseVersion).filter_by(dataset_id=dataset.id, replaced_at=None)
+    if not whole:
+        query = query.where(CaseVersion.case_id.in_([case.id for case in cases]))
+    stored = {version.case_id: version for version in session.scalars(query)}
+    last = select(func.max(CaseVersion.position)).filter_by(dataset_id=dataset.id)
+    following = count((session.scalar(last) or 0) + 1)
+    fresh, outdated = [], []
+    for number, case in enumerate(cases, 1):
+        old = stored.pop(case.id, None)
+        position = number if whole else old.position if old else next(following)
+        if old is not None and old.digest == case.digest:
+            old.position = position
+            continue
+        outdated += [old] if old else []
+        fresh.append(_version(dataset, case, position))
+    for version in [*outdated, *stored.values()]:
+        version.replaced_at = now()
+    session.flush()
+    session.add_all(fresh)
+    session.flush()
+    return Changes(len(fresh) - len(outdated), len(outdated), len(stored), len(cases) - len(fresh))
+
+
+def remove_case(session: Session, dataset_id: int, case_id: str) -> None:
+    """Take a case out of its dataset. Runs that saw it keep it."""
+    get_dataset(session, dataset_id, lock=True)
+    version = get_case(session, dataset_id, case_id)
+    session.execute(update(CaseVersion).filter_by(id=version.id).values(replaced_at=now()))
+
+
+def _version(dataset: Dataset, case: Case, position: int) -> CaseVersion:
+    return CaseVersion(
+        dataset_id=dataset.id,
+        case_id=case.id,
+        position=position,
+        reference=case.reference,
+        question=case.question,
+        context=dict(case.context),
+        attributes=dict(case.attributes),
+        digest=case.digest,
+        images=[CaseImage(position=at, sha256=sha256) for at, sha256 in enumerate(case.images)],
+    )

@@ -1,0 +1,31 @@
+"""Messages for people go to standard error, as plain text that no terminal will obey."""
+
+import logging
+import signal
+from functools import cache
+
+from rich.console import Console
+
+from pathjudge.text import printable
+
+INTERRUPTED = 130
+
+
+@cache
+def messages() -> Console:
+    return Console(stderr=True, markup=False, emoji=False, highlight=False)
+
+
+def say(message: str, *, style: str | None = None) -> None:
+    messages().print(printable(message), style=style, soft_wrap=True)
+
+
+def log_to_terminal(level: int) -> None:
+    layout = "%(asctime)s %(levelname)s %(message)s" if level <= logging.INFO else "%(message)s"
+    logging.basicConfig(level=logging.WARNING, format=layout)
+    logging.getLogger("pathjudge").setLevel(level)
+
+
+def stop_on_terminate() -> None:
+    """Treat the signal with which containers and schedulers stop a process as Ctrl-C."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,0 +1,144 @@
+"""An evaluation in the terminal: progress on standard error, results on standard output."""
+
+import time
+from typing import Self
+
+from rich import box
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TaskID,
+    TextColumn,
+    TimeRemainingColumn,
+)
+from rich.table import Table as Grid
+
+from pathjudge.cli.console import messages, say
+from pathjudge.reports import wording
+from pathjudge.reports.progress import RunProgress
+from pathjudge.reports.schema import Cell, Report
+from pathjudge.runs.states import ACTIVE_RUN, LaneRole
+from pathjudge.scale import Outcome
+from pathjudge.tables.reader import Table
+from pathjudge.text import plural, printable
+
+_MOST_WARNINGS = 30
+_LOG_LINE_SECONDS = 30
+_BREAKDOWNS = ("region", "organ")
+
+
+class Terminal:
+    """Bars on a terminal, and a line now and then in a log."""
+
+    def __init__(self) -> None:
+        self._bars = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeRemainingColumn(),
+            console=messages(),
+            auto_refresh=False,
+            disable=not messages().is_terminal,
+        )
+        self._tasks: dict[str, TaskID] = {}
+        self._told: set[str] = set()
+        self._logged = time.monotonic()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._tasks and messages().is_terminal:
+            self._bars.stop()
+
+    def read(self, table: Table) -> None:
+        say(f"Read {plural(len(table.rows), 'row')} from {table.place}:")
+        for name, header in table.headers.items():
+            say(f"  {name:<10} <- {header}")
+        if table.extra_headers:
+            say(f"  {'other':<10} <- {', '.join(table.extra_headers.values())}")
+        for warning in table.warnings[:_MOST_WARNINGS]:
+            say(f"Warning: {warning}", style="yellow")
+        if len(table.warnings) > _MOST_WARNINGS:
+            say(f"… and {len(table.warnings) - _MOST_WARNINGS:,} more warnings.", style="yellow")
+
+    def note(self, message: str) -> None:
+        say(message)
+
+    def progress(self, progress: RunProgress) -> None:
+        if not self._tasks:
+            self._bars.start()
+        counts = []
+        for lane in progress.progress:
+            label = f"judge {lane.name}" if lane.role == LaneRole.JUDGE else lane.name
+            if label not in self._tasks:
+                self._tasks[label] = self._bars.add_task(label)
+            self._bars.update(self._tasks[label], completed=lane.done, total=lane.total)
+            counts.append(f"{label} {lane.done}/{lane.total}")
+            if lane.note and label not in self._told:
+                self._told.add(label)
+                say(f"{label} stopped: {lane.note}", style="red")
+        self._bars.refresh()
+        due = time.monotonic() - self._logged > _LOG_LINE_SECONDS
+        if not messages().is_terminal and (due or progress.status not in ACTIVE_RUN):
+            self._logged = time.monotonic()
+            say(", ".join(counts))
+
+
+def show_report(report: Report) -> None:
+    out = Console(markup=False, emoji=False, highlight=False)
+
+    def show(grid: Grid) -> None:
+        # A figure that is cut to fit is a wrong figure; let the terminal wrap instead.
+        needed = out.measure(grid, options=out.options.update(max_width=10_000)).maximum
+        out.width = max(out.width, needed)
+        out.print(grid, "")
+
+    if notice := wording.incomplete_notice(report):
+        out.print(notice, style="bold red", soft_wrap=True)
+        for each in report.unresolved:
+            line = f"  {each.model}, {plural(each.count, 'case')}: {each.cause}"
+            out.print(printable(line), soft_wrap=True)
+    out.print()
+    show(_leaderboard(report))
+    for attribute in _BREAKDOWNS:
+        if attribute in report.models[0].by:
+            show(_breakdown(report, attribute))
+    for line in filter(None, [*report.warnings, wording.UNCHECKED, wording.reuse_notice(report)]):
+        out.print(printable(line), soft_wrap=True)
+
+
+def _grid(first: str, *others: str) -> Grid:
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    grid.add_column(first, no_wrap=True)
+    for header in others:
+        grid.add_column(header, justify="right", no_wrap=True)
+    return grid
+
+
+def _leaderboard(report: Report) -> Grid:
+    grid = _grid("model", "accuracy", "95% interval", "ties", *Outcome)
+    for model in report.ranked():
+        accuracy = wording.percent(model.accuracy.value)
+        if model.incomplete:
+            accuracy += f" to {wording.percent(model.bounds.high)}"
+        counts = [str(getattr(model.counts, outcome)) for outcome in Outcome]
+        grid.add_row(model.name, accuracy, wording.interval(model.accuracy), model.ties, *counts)
+    return grid
+
+
+def _breakdown(report: Report, attribute: str) -> Grid:
+    models = report.ranked()
+    grid = _grid(attribute, "cases", *(model.name for model in models))
+
+    def shown(cell: Cell) -> str:
+        open_ = f" ({cell.unresolved} unresolved)" if cell.unresolved else ""
+        return wording.percent(cell.accuracy.value) + open_
+
+    for value, first in models[0].by[attribute].items():
+        grid.add_row(
+            printable(value), str(first.n), *(shown(m.by[attribute][value]) for m in models)
+        )
+    return grid

@@ -1,0 +1,66 @@
+"""The command line. Commands import what they need when they run, so that --help is instant."""
+
+import io
+import os
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from pathjudge.cli import evaluation, service, users
+from pathjudge.cli.console import INTERRUPTED, say
+from pathjudge.errors import InputError, PathjudgeError
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"pathjudge {version('pathjudge')}")
+        raise typer.Exit
+
+
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """How often does a vision-language model name the right diagnosis on your cases?
+
+    A research tool, not a diagnostic device.
+    """
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    app.command("demo")(evaluation.demo)
+    app.command("eval")(evaluation.evaluate)
+    app.command("serve")(service.serve)
+    app.command("worker")(service.worker)
+    user = typer.Typer(no_args_is_help=True, help="Manage who may use the service.")
+    user.command("add")(users.add)
+    user.command("list")(users.list_)
+    user.command("token")(users.token)
+    user.command("revoke")(users.revoke)
+    app.add_typer(user, name="user")
+    return app
+
+
+def main() -> None:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            # A terminal that cannot show a letter must not end a run.
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        build_app()(prog_name="pathjudge")
+    except PathjudgeError as error:
+        say(str(error), style="red")
+        if isinstance(error, InputError) and len(error.problems) > 1:
+            say(f"{len(error.problems):,} problems. Nothing was stored.", style="red")
+        sys.exit(1)
+    except SystemExit as exit_:
+        if exit_.code == INTERRUPTED:
+            # All is stored by now. A model that is still loading would hold the exit up.
+            sys.stderr.flush()
+            os._exit(INTERRUPTED)
+        raise

@@ -1,0 +1,69 @@
+"""pathjudge serve, and pathjudge worker."""
+
+import logging
+import time
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from pathjudge.cli.console import log_to_terminal, say, stop_on_terminate
+
+_FIRST_START = """\
+No admin can sign in yet. With the same PATHJUDGE_HOME or PATHJUDGE_DATABASE_URL, run
+
+    pathjudge user add YOUR_NAME --role admin
+
+It prints a token. Send it as "Authorization: Bearer TOKEN", or enter it at /docs."""
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="0.0.0.0 opens it to other computers.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65_535)] = 8000,
+) -> None:
+    """Run the API, with a worker."""
+    from pathjudge.accounts import has_admin
+    from pathjudge.db.database import Database
+    from pathjudge.settings import load_settings
+    from pathjudge.web.app import create_app
+    from pathjudge.web.context import Service
+    from pathjudge.web.server import listen, run_server
+    from pathjudge.worker.process import Worker
+    from pathjudge.worker.queues import Queues
+
+    log_to_terminal(logging.INFO)
+    stop_on_terminate()
+    settings = load_settings()
+    with (
+        suppress(KeyboardInterrupt),
+        Database(settings) as db,
+        Queues(db) as queues,
+        Worker(db, queues) as working,
+        listen(host, port) as socket,
+    ):
+        shown = f"[{host}]" if ":" in host else host
+        say(f"pathjudge is at http://{shown}:{socket.getsockname()[1]}")
+        with db.read() as session:
+            if not has_admin(session):
+                say(_FIRST_START)
+        run_server(create_app(Service(settings, db, queues, working.nudge)), socket)
+
+
+def worker() -> None:
+    """Work on queued runs. It needs only the database and the models' keys."""
+    from pathjudge.db.database import Database
+    from pathjudge.settings import load_settings
+    from pathjudge.worker.process import Worker
+    from pathjudge.worker.queues import Queues
+
+    log_to_terminal(logging.INFO)
+    stop_on_terminate()
+    with (
+        suppress(KeyboardInterrupt),
+        Database(load_settings()) as db,
+        Queues(db) as queues,
+        Worker(db, queues) as working,
+    ):
+        say(f"Worker {working.id} is ready.")
+        while True:
+            time.sleep(3600)

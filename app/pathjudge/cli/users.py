@@ -1,0 +1,60 @@
+"""pathjudge user."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pathjudge.cli.console import say
+from pathjudge.roles import Role
+from pathjudge.text import plural
+
+if TYPE_CHECKING:
+    from sqlalchemy.orm import Session
+
+
+@contextmanager
+def _session() -> Iterator["Session"]:
+    from pathjudge.db.database import Database
+    from pathjudge.settings import load_settings
+
+    with Database(load_settings()) as db, db.write() as session:
+        yield session
+
+
+def add(name: str, role: Annotated[Role, typer.Option(show_default=False)]) -> None:
+    """Add a user, and print their token. It is shown this once."""
+    from pathjudge import accounts
+
+    with _session() as session:
+        secret = accounts.issue_token(session, accounts.add_user(session, name, role))
+    print(secret)
+
+
+def token(name: str) -> None:
+    """Print a new token for a user. Their other tokens keep working."""
+    from pathjudge import accounts
+
+    with _session() as session:
+        secret = accounts.issue_token(session, accounts.find_user(session, name))
+    print(secret)
+
+
+def revoke(name: str) -> None:
+    """Revoke every token of a user."""
+    from pathjudge import accounts
+
+    with _session() as session:
+        revoked = accounts.revoke_tokens(session, accounts.find_user(session, name))
+    say(f"Revoked {plural(revoked, 'token')}.")
+
+
+def list_() -> None:
+    """List the users."""
+    from pathjudge import accounts
+
+    with _session() as session:
+        active = accounts.users_with_access(session)
+        for user in session.scalars(accounts.all_users()):
+            print(f"{user.name}\t{user.role}\t{'active' if user.id in active else 'revoked'}")

@@ -1,0 +1,186 @@
+"""Open the database, and hand out transactions."""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Self, TypeVar
+
+from filelock import FileLock
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Double,
+    Engine,
+    cast,
+    create_engine,
+    event,
+    func,
+    make_url,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+from sqlalchemy.orm import Session
+
+from pathjudge.db.migrate import migrate
+from pathjudge.db.tables import Base
+from pathjudge.errors import StorageError
+from pathjudge.settings import Settings
+from pathjudge.text import shorten
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+# Importing a large dataset holds SQLite's one write lock for many seconds.
+_SQLITE_WAIT_SECONDS = 120
+# A frozen process must not keep its row locks from the worker that takes over.
+_POSTGRES_IDLE_SECONDS = 15
+
+
+class Database:
+    """Postgres where a URL is set, else a SQLite file in the home folder. Opening migrates it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.url = _url(settings)
+        self.is_sqlite = self.url.drivername == "sqlite"
+        # Parameters are patients' text, and SQLAlchemy would put them in its errors.
+        options: dict[str, Any] = {"hide_parameters": True, "pool_size": 10, "max_overflow": 20}
+        if self.is_sqlite:
+            arguments = {"timeout": _SQLITE_WAIT_SECONDS, "isolation_level": None}
+            self.engine = create_engine(self.url, connect_args=arguments, **options)
+            event.listen(self.engine, "connect", _configure_sqlite)
+            event.listen(self.engine, "begin", _begin_sqlite)
+            self._writer: Engine = self.engine.execution_options(write=True)
+            self._reader = self.engine
+        else:
+            self.engine = self._writer = create_engine(
+                self.url, pool_pre_ping=True, connect_args={"connect_timeout": 10}, **options
+            )
+            event.listen(self.engine, "connect", _configure_postgres)
+            # One snapshot, so that a report never mixes two moments of a run.
+            self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        with self.translated(), Session(self._reader, expire_on_commit=False) as session:
+            yield session
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """One transaction, committed unless the block raises."""
+        with (
+            self.translated(),
+            Session(self._writer, expire_on_commit=False) as session,
+            session.begin(),
+        ):
+            yield session
+
+    @contextmanager
+    def translated(self) -> Iterator[None]:
+        """Raise StorageError for failures of the database itself, which may pass."""
+        try:
+            yield
+        except (DBAPIError, PoolTimeoutError, sqlite3.OperationalError) as error:
+            cause = getattr(error, "orig", error)
+            lost = getattr(error, "connection_invalidated", False)
+            passing = (
+                OperationalError | InterfaceError | PoolTimeoutError | sqlite3.OperationalError
+            )
+            if not (lost or isinstance(error, passing) or type(cause) is sqlite3.DatabaseError):
+                raise
+            place = self.url.database if self.is_sqlite else self.url.set(query={})
+            message = f"The database ({place}) failed: {shorten(str(cause), 300)}"
+            raise StorageError(message) from None
+
+    def _prepare(self) -> None:
+        if self.is_sqlite:
+            # SQLite does not wait for its lock when two processes both switch to WAL.
+            with self.translated(), FileLock(f"{self.url.database}.lock"):
+                connection = self.engine.raw_connection()
+                connection.cursor().execute("PRAGMA journal_mode=WAL")
+                connection.close()
+        with self.write() as session:
+            migrate(session.connection())
+
+
+def patiently(work: Callable[[], T], *, seconds: float) -> T:
+    """Repeat a transaction while the database is away, for up to ``seconds``."""
+    deadline = time.monotonic() + seconds
+    warned = False
+    while True:
+        try:
+            return work()
+        except StorageError as error:
+            if time.monotonic() >= deadline:
+                raise
+            if not warned:
+                log.warning("%s. Trying again.", error)
+            warned = True
+            time.sleep(1)
+
+
+def insert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that offers ``on_conflict_do_nothing`` on either database."""
+    dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
+    statement: postgresql.Insert | sqlite.Insert = dialect.insert(
+        Base.metadata.tables[table.__tablename__]
+    )
+    return statement
+
+
+def clock(session: Session) -> ColumnElement[float]:
+    """The database's time in seconds since 1970, on which all workers agree."""
+    if session.get_bind().dialect.name == "sqlite":
+        return cast((func.julianday("now") - 2440587.5) * 86400, Double)
+    return cast(func.extract("epoch", func.clock_timestamp()), Double)
+
+
+def _url(settings: Settings) -> URL:
+    if settings.database_url is None:
+        home = settings.home.expanduser().resolve()
+        try:
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (home / "pathjudge.db").touch(mode=0o600)
+        except OSError as error:
+            message = f"Cannot keep data in {home}: {error.strerror}. Set PATHJUDGE_HOME."
+            raise StorageError(message) from None
+        return URL.create("sqlite", database=str(home / "pathjudge.db"))
+    try:
+        url = make_url(settings.database_url.get_secret_value())
+        if url.get_backend_name() in ("postgres", "postgresql"):
+            return url.set(drivername="postgresql+psycopg")
+    except (ArgumentError, ValueError):
+        pass
+    raise StorageError("PATHJUDGE_DATABASE_URL must read postgresql://USER:PASSWORD@HOST/DATABASE.")
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.execute("PRAGMA foreign_keys=ON")
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    # A transaction that reads first and asks for the lock later fails without waiting.
+    immediate = connection.get_execution_options().get("write")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if immediate else "BEGIN")
+
+
+def _configure_postgres(connection: Any, _: object) -> None:
+    connection.execute(f"SET idle_in_transaction_session_timeout = '{_POSTGRES_IDLE_SECONDS}s'")
+    connection.commit()

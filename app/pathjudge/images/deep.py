@@ -1,0 +1,50 @@
+"""Images with more than eight bits a channel.
+
+Pillow keeps only the high byte of 16-bit colour, which turns a 12-bit camera's picture black.
+"""
+
+import io
+from typing import Any
+
+import imagecodecs
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+from PIL import Image
+
+_CAMERA_DEPTHS = (8, 10, 12, 14, 16, 24, 32)
+
+
+def read_deep(data: bytes, kind: str) -> Image.Image:
+    """The image in 8 bits, scaled by the smallest camera depth that holds its brightest pixel."""
+    inverted, has_alpha = False, None
+    pixels: NDArray[Any]
+    if kind == "PNG":
+        pixels = imagecodecs.png_decode(data)
+    else:
+        with tifffile.TiffFile(io.BytesIO(data)) as tiff:
+            page = tiff.pages.first
+            if page.photometric not in (0, 1, 2):
+                raise ValueError("only grey and RGB are read at more than 8 bits")
+            pixels = np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()
+            inverted = page.photometric == 0
+            has_alpha = any(kind in (1, 2) for kind in page.extrasamples)
+    pixels = np.atleast_3d(pixels)
+    colours = 3 if pixels.shape[2] >= 3 else 1
+    channels = _to_eight_bits(pixels[:, :, :colours])
+    if inverted:
+        channels = 255 - channels
+    if pixels.shape[2] > colours and has_alpha is not False:
+        channels = np.dstack([channels, _to_eight_bits(pixels[:, :, colours : colours + 1])])
+    return Image.fromarray(channels[:, :, 0] if channels.shape[2] == 1 else channels)
+
+
+def _to_eight_bits(pixels: NDArray[Any]) -> NDArray[np.uint8]:
+    values = np.nan_to_num(pixels.astype(np.float32), copy=False, posinf=0, neginf=0)
+    brightest = float(values.max())
+    white = next((2**bits - 1 for bits in _CAMERA_DEPTHS if brightest < 2**bits), brightest)
+    if pixels.dtype.kind == "f" and brightest < 2:
+        white = 1
+    values *= 255 / white
+    scaled: NDArray[np.uint8] = values.round(out=values).clip(0, 255, out=values).astype(np.uint8)
+    return scaled

@@ -1,0 +1,133 @@
+"""Make the one picture that every model and pathologist sees: an upright sRGB JPEG, bare."""
+
+import hashlib
+import io
+import warnings
+from dataclasses import dataclass
+
+from PIL import ExifTags, Image, ImageCms, ImageOps, TiffImagePlugin, UnidentifiedImageError
+
+from pathjudge import limits
+from pathjudge.errors import InputError, PathjudgeError, TooLargeError
+from pathjudge.images.jpeg import without_metadata
+
+DEFAULT_MAX_SIZE = 2048
+SIZE_RANGE = (32, 16_384)
+# As base64 this stays under 5 MB, the lowest limit among hosted models.
+_MAX_BYTES = 3_600_000
+_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
+_QUALITIES = (95, 90, 80, 70, 50)
+
+
+@dataclass(frozen=True)
+class PreparedImage:
+    data: bytes
+    width: int
+    height: int
+    pages: int = 1
+    """How many pictures the file held. Only the first is used."""
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+
+def prepare_image(data: bytes, *, max_size: int = DEFAULT_MAX_SIZE) -> PreparedImage:
+    """``max_size`` caps the longer side, in pixels."""
+    try:
+        with warnings.catch_warnings():
+            # Pillow warns of large images, which have a limit here, and of odd metadata.
+            warnings.simplefilter("ignore")
+            return _prepare(data, max_size)
+    except Image.DecompressionBombError:
+        raise _too_many_pixels() from None
+    except UnidentifiedImageError:
+        raise InputError("not a JPEG, PNG, TIFF, BMP or WebP image") from None
+    except PathjudgeError:
+        raise
+    except Exception as error:
+        # Each decoder has its own errors for a damaged file.
+        raise InputError(f"the image is damaged or cut short ({error})") from None
+
+
+def _too_many_pixels() -> TooLargeError:
+    return TooLargeError(
+        f"the image has more than {limits.IMAGE_PIXELS // 10**6} million pixels; "
+        "export a field of view, not a whole slide"
+    )
+
+
+def _prepare(data: bytes, max_size: int) -> PreparedImage:
+    image: Image.Image = Image.open(io.BytesIO(data), formats=_FORMATS)
+    width, height = image.size
+    if width * height > limits.IMAGE_PIXELS:
+        raise _too_many_pixels()
+    is_jpeg = image.format in ("JPEG", "MPO")
+    pages = 1 if is_jpeg else getattr(image, "n_frames", 1)
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    profile = _foreign_profile(image)
+    plain = image.mode in ("RGB", "L") and orientation in (0, 1) and profile is None
+    if is_jpeg and plain and max(width, height) <= max_size:
+        bare = without_metadata(data)
+        if bare is not None and len(bare) <= _MAX_BYTES:
+            # Decoding at an eighth of the size still reads every byte.
+            image.draft(image.mode, (1, 1))
+            image.load()
+            return PreparedImage(bare, width, height)
+    if _is_deep(image, data):
+        from pathjudge.images.deep import read_deep
+
+        image = read_deep(data, str(image.format))
+        image.getexif()[ExifTags.Base.Orientation] = orientation
+    image.load()
+    ImageOps.exif_transpose(image, in_place=True)
+    image = _to_srgb(_on_white(image), profile)
+    image.thumbnail((max_size, max_size), Image.Resampling.LANCZOS)
+    return PreparedImage(_encode(image), *image.size, pages)
+
+
+def _is_deep(image: Image.Image, data: bytes) -> bool:
+    if isinstance(image, TiffImagePlugin.TiffImageFile):
+        return bool(max(image.tag_v2.get(TiffImagePlugin.BITSPERSAMPLE, (1,))) > 8)
+    bit_depth_in_png_header = 24
+    return image.format == "PNG" and data[bit_depth_in_png_header] == 16
+
+
+def _foreign_profile(image: Image.Image) -> ImageCms.ImageCmsProfile | None:
+    """The colour profile, unless dropping it changes nothing."""
+    try:
+        profile = ImageCms.ImageCmsProfile(io.BytesIO(image.info["icc_profile"]))
+    except (KeyError, OSError, TypeError):
+        return None
+    return None if "srgb" in (profile.profile.profile_description or "").lower() else profile
+
+
+def _on_white(image: Image.Image) -> Image.Image:
+    if not image.has_transparency_data:
+        return image
+    white = Image.new("RGBA", image.size, "white")
+    return Image.alpha_composite(white, image.convert("RGBA"))
+
+
+def _to_srgb(image: Image.Image, profile: ImageCms.ImageCmsProfile | None) -> Image.Image:
+    if image.mode not in ("RGB", "CMYK"):
+        image = image.convert("RGB")
+    if profile is not None and profile.profile.xcolor_space.strip() == image.mode:
+        srgb = ImageCms.createProfile("sRGB")
+        try:
+            return ImageCms.profileToProfile(image, profile, srgb, outputMode="RGB") or image
+        except ImageCms.PyCMSError:
+            pass  # Viewers ignore an unusable profile too.
+    return image.convert("RGB")
+
+
+def _encode(image: Image.Image) -> bytes:
+    image.info.clear()
+    for quality in _QUALITIES:
+        out = io.BytesIO()
+        # Full colour resolution: stains are what a pathologist reads.
+        image.save(out, "JPEG", quality=quality, subsampling=0)
+        # Someone who raised the size cap has a server that takes large images.
+        if out.tell() <= _MAX_BYTES or max(image.size) > DEFAULT_MAX_SIZE:
+            break
+    return out.getvalue()

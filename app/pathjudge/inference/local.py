@@ -1,0 +1,84 @@
+"""A model run in this process, seen from the event loop."""
+
+import asyncio
+import gc
+import threading
+from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, TypeVar
+
+from pathjudge.inference.calls import CallError, EndpointError, Message, Reply
+from pathjudge.inference.model import Model
+from pathjudge.text import shorten
+
+if TYPE_CHECKING:
+    from pathjudge.inference.weights import Weights
+
+T = TypeVar("T")
+
+
+class LocalModel:
+    def __init__(self, model: Model, weights: "Weights", thread: ThreadPoolExecutor) -> None:
+        self._model, self._weights, self._thread = model, weights, thread
+
+    async def complete(self, message: Message) -> Reply:
+        stop = threading.Event()
+        try:
+            return await self._run(lambda: self._weights.generate(message, self._model, stop))
+        finally:
+            # Cancelling the coroutine does not reach the thread.
+            stop.set()
+
+    async def weigh(
+        self, text: str, opening: str, endings: Sequence[str]
+    ) -> tuple[list[float], Reply]:
+        return await self._run(lambda: self._weights.weigh(text, opening, endings))
+
+    async def _run(self, work: Callable[[], T]) -> T:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+        except CallError:
+            raise
+        except Exception as error:
+            raise CallError(f"the model failed in process ({_describe(error)})") from None
+
+
+class LocalHost:
+    """Keeps one model loaded for each role, so that seven models need the memory of one.
+
+    All of them share one thread, since each already uses every core or the whole GPU.
+    """
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="pathjudge-model")
+        self._turns: dict[str, asyncio.Lock] = {}
+        self._loaded: dict[str, tuple[tuple[str, str | None], Weights]] = {}
+
+    @asynccontextmanager
+    async def open(self, model: Model, role: str) -> AsyncIterator[LocalModel]:
+        async with self._turns.setdefault(role, asyncio.Lock()):
+            loop = asyncio.get_running_loop()
+            weights = await loop.run_in_executor(self._thread, self._load, model, role)
+            yield LocalModel(model, weights, self._thread)
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+        self._loaded.clear()
+
+    def _load(self, model: Model, role: str) -> "Weights":
+        wanted = model.source, model.revision
+        if role not in self._loaded or self._loaded[role][0] != wanted:
+            self._loaded.pop(role, None)
+            gc.collect()
+            try:
+                from pathjudge.inference.weights import Weights
+
+                self._loaded[role] = wanted, Weights(model)
+            except Exception as error:
+                raise EndpointError(f"cannot load {model.source} ({_describe(error)})") from None
+        return self._loaded[role][1]
+
+
+def _describe(error: Exception) -> str:
+    return shorten(f"{type(error).__name__}: {error}", 400)

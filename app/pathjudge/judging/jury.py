@@ -1,0 +1,23 @@
+"""One verdict from several judges."""
+
+from collections.abc import Sequence
+
+from pathjudge.scale import Level
+
+_BEST_FIRST = tuple(Level)
+
+
+def jury_verdict(votes: Sequence[Level | None]) -> Level | None:
+    """The best verdict that more than half of the judges give or exceed.
+
+    That is the majority's verdict wherever there is a majority. A missing vote (None) leaves the
+    verdict open only if it could change it.
+    """
+    if len(votes) == 1:
+        return votes[0]
+
+    def middle(missing: Level) -> Level:
+        return sorted((vote or missing for vote in votes), key=_BEST_FIRST.index)[len(votes) // 2]
+
+    at_best, at_worst = middle(Level.CORRECT), middle(Level.INCORRECT)
+    return at_best if at_best == at_worst else None

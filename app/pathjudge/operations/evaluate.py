@@ -1,0 +1,165 @@
+"""A whole evaluation in this process: cases in, a report out."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Protocol
+
+from pathjudge.cases import case, datasets
+from pathjudge.cases.intake import ImageRule, Intake, read_cases
+from pathjudge.db.database import Database, patiently
+from pathjudge.errors import InputError, Problem
+from pathjudge.operations.config import Config
+from pathjudge.operations.datasets import store_table
+from pathjudge.reports.build import build_report
+from pathjudge.reports.files import FILES, prepare_folder, write_report
+from pathjudge.reports.outcomes import load_outcomes
+from pathjudge.reports.progress import RunProgress, run_progress
+from pathjudge.reports.schema import Report
+from pathjudge.runs import submissions
+from pathjudge.runs.prompt import shows_context
+from pathjudge.runs.runs import Plan, create_run, get_run
+from pathjudge.runs.states import ACTIVE_RUN, RunStatus
+from pathjudge.tables.columns import check_overrides
+from pathjudge.tables.reader import Table, TableOptions
+from pathjudge.text import digest
+from pathjudge.worker.lanes import start_run, stop_run
+from pathjudge.worker.process import INTERRUPTED, Worker
+from pathjudge.worker.queues import Queues, queue_names
+
+_POLL_SECONDS = 0.1
+_PROGRESS_SECONDS = 1.0
+_DATABASE_PATIENCE_SECONDS = 300
+# The worker may be in the middle of another run's lane on the same endpoint.
+_GRACE_SECONDS = 30
+_GRACE_WHEN_INTERRUPTED_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Job:
+    cases: Path
+    config: Config
+    out: Path | None = None
+    answers: Sequence[Path] = ()
+    table: TableOptions = field(default_factory=TableOptions)
+    dataset: str | None = None
+    fresh: bool = False
+
+
+class Observer(Protocol):
+    """Is told how an evaluation goes."""
+
+    def read(self, table: Table) -> None: ...
+
+    def note(self, message: str) -> None: ...
+
+    def progress(self, progress: RunProgress) -> None: ...
+
+
+def evaluate(db: Database, job: Job, observer: Observer) -> Report:
+    """Every input is checked before anything is stored or any model is called."""
+    config = job.config
+    _check_job(job)
+    sees = any(model.images != "none" for model in config.models)
+    rule: ImageRule = "required" if sees else "if found"
+    options = replace(job.table, columns=config.columns)
+    with read_cases(
+        job.cases, options, max_image_size=config.max_image_size, images=rule
+    ) as intake:
+        observer.read(intake.table)
+        plan = _plan(job, intake, observer)
+        with (
+            Queues(db) as queues,
+            Worker(
+                db, queues, only=queue_names(plan.models, plan.judges), grace=_GRACE_SECONDS
+            ) as worker,
+        ):
+            with db.write() as session:
+                if job.dataset:
+                    dataset = datasets.dataset_named(session, job.dataset)
+                else:
+                    dataset = datasets.dataset_from(session, *_origin(job.cases))
+                changes = store_table(session, dataset, intake, options, config.max_image_size)
+                run = create_run(session, dataset, plan, command=worker.id)
+                start_run(session, queues, run)
+            intake.images.discard()
+            worker.nudge()
+            observer.note(f"Run {run.id}, on the dataset {dataset.name!r} ({changes}).")
+            try:
+                _wait(db, run.id, observer)
+            except KeyboardInterrupt:
+                worker.stop(grace=_GRACE_WHEN_INTERRUPTED_SECONDS)
+                with db.write() as session:
+                    stop_run(session, run.id, RunStatus.CANCELLED, INTERRUPTED)
+                raise
+    with db.read() as session:
+        outcomes = load_outcomes(session, run.id)
+        report = build_report(session, outcomes)
+        if job.out:
+            write_report(session, outcomes, report, job.out)
+    return report
+
+
+def _check_job(job: Job) -> None:
+    config = job.config
+    check_overrides(config.columns, case.COLUMNS, submissions.COLUMNS if job.answers else ())
+    if needs := [
+        Problem(f"{model.reported_name} needs {need}.")
+        for model in [*config.models, *config.judges]
+        if (need := model.unmet_need())
+    ]:
+        raise InputError(needs)
+    if job.out:
+        inputs = {path.resolve() for path in [job.cases, *job.answers]}
+        if clash := [name for name in FILES if (job.out / name).resolve() in inputs]:
+            raise InputError(f"The report would overwrite your {clash[0]}. Choose another --out.")
+        prepare_folder(job.out)
+
+
+def _plan(job: Job, intake: Intake, observer: Observer) -> Plan:
+    case_ids = {each.id for each in intake.cases}
+    options = TableOptions(job.config.columns, encoding=job.table.encoding)
+    submitted, problems = [], []
+    for path in job.answers:
+        try:
+            table, found = submissions.read_submissions(path, options, case_ids)
+        except InputError as error:
+            problems += error.problems
+        else:
+            observer.read(table)
+            submitted += found
+    if problems:
+        raise InputError(problems)
+    plan = Plan(job.config.models, job.config.judges, submitted, job.fresh)
+    plan.check()
+    for model in plan.models:
+        if model.prompt and model.context and not shows_context(model.prompt):
+            observer.note(f"The prompt has no {{context}}, so {model.reported_name} sees none.")
+    return plan
+
+
+def _origin(table: Path) -> tuple[str, str]:
+    """What tells this table from all others, and a name for it."""
+    path = table.resolve()
+    generic = path.stem.lower() == "cases"
+    return digest(str(path)), path.parent.name if generic else path.stem
+
+
+def _wait(db: Database, run_id: int, observer: Observer) -> None:
+    shown = 0.0
+
+    def is_over() -> bool:
+        nonlocal shown
+        with db.read() as session:
+            run = get_run(session, run_id)
+            over = run.status not in ACTIVE_RUN
+            due = over or time.monotonic() - shown > _PROGRESS_SECONDS
+            progress = run_progress(session, run) if due else None
+        if progress:
+            observer.progress(progress)
+            shown = time.monotonic()
+        return over
+
+    while not patiently(is_over, seconds=_DATABASE_PATIENCE_SECONDS):
+        time.sleep(_POLL_SECONDS)

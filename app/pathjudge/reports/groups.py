@@ -1,0 +1,60 @@
+"""Which cases belong together under each attribute."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from pathjudge.cases.case import Case
+from pathjudge.text import group_key
+
+NOT_STATED = "(not stated)"
+_ALWAYS_SHOWN = ("region", "organ", "country", "difficulty", "sex", "stain")
+_IDENTIFYING = re.compile(
+    r"(other_)?(patient(_?(id|no|number|code|name|initials))?|(first_|last_|full_|sur)?name"
+    r"|mrn|dob|date_of_birth|birth_?date)"
+)
+
+Groups = dict[str, list[int]]
+"""The positions of the cases that have each value."""
+
+
+def group_cases(cases: Sequence[Case], attribute: str) -> Groups:
+    """Spellings that differ in case or spaces are one group, under the most common of them."""
+    members: Groups = defaultdict(list)
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for position, case in enumerate(cases):
+        value = " ".join(case.attributes.get(attribute, NOT_STATED).split())
+        members[key := group_key(value)].append(position)
+        spellings[key][value] += 1
+    groups = {_usual(spellings[key]): positions for key, positions in members.items()}
+    return {value: groups[value] for value in sorted(groups, key=_natural_order)}
+
+
+def breakdowns(cases: Sequence[Case]) -> tuple[dict[str, Groups], list[str]]:
+    """The groups under each attribute, and the attributes withheld as they may identify people."""
+    present = {name for case in cases for name in case.attributes}
+    shown, withheld = {}, []
+    for name in [*(n for n in _ALWAYS_SHOWN if n in present), *sorted(present - {*_ALWAYS_SHOWN})]:
+        groups = group_cases(cases, name)
+        if name not in _ALWAYS_SHOWN and (_IDENTIFYING.fullmatch(name) or _nearly_unique(groups)):
+            withheld.append(name)
+        else:
+            shown[name] = groups
+    return shown, withheld
+
+
+def _nearly_unique(groups: Groups) -> bool:
+    sizes = [len(positions) for value, positions in groups.items() if value != NOT_STATED]
+    return len(sizes) >= 0.8 * sum(sizes) or len(sizes) > max(30, sum(sizes) / 3)
+
+
+def _usual(spellings: Counter[str]) -> str:
+    """Among equally common spellings, the choice must not depend on the order of the rows."""
+    return min(
+        spellings, key=lambda s: (-spellings[s], not s.isascii(), s.endswith("."), s.isupper(), s)
+    )
+
+
+def _natural_order(value: str) -> tuple[bool, list[str]]:
+    parts = re.split(r"([0-9]+)", value.casefold())
+    return value == NOT_STATED, [part.zfill(20) if part.isdigit() else part for part in parts]

@@ -1,0 +1,21 @@
+"""The scale that judges and pathologists share, and the outcomes built on it."""
+
+from enum import StrEnum
+
+
+class Level(StrEnum):
+    """A verdict or a grade, from best to worst. Weighted κ depends on this order."""
+
+    CORRECT = "correct"
+    PARTIAL = "partial"
+    INCORRECT = "incorrect"
+
+
+class Outcome(StrEnum):
+    """What became of one (case, model)."""
+
+    CORRECT = "correct"
+    PARTIAL = "partial"
+    INCORRECT = "incorrect"
+    NO_ANSWER = "no_answer"
+    UNRESOLVED = "unresolved"

@@ -1,0 +1,77 @@
+"""Compare models on the same cases, and say which cannot be told apart."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from math import sqrt
+from string import ascii_letters
+
+from pathjudge.stats.estimate import Estimate, Z
+
+ALPHA = 0.05
+
+
+@dataclass(frozen=True)
+class Difference:
+    estimate: Estimate
+    p: float | None
+
+
+def mcnemar(*, first_only: int, second_only: int, n: int) -> Difference:
+    """The difference in accuracy on ``n`` shared cases, of which b and c were right for one only.
+
+        p = min(1, 2·P[Binomial(b+c, ½) ≤ min(b, c)])
+        interval = [b−c ± z·√(b+c+2 − (b−c)²/(n+2))] / (n+2)
+
+    McNemar's exact test, with the Bonett–Price interval.
+    """
+    b, c = first_only, second_only
+    if min(b, c) < 0 or b + c > n:
+        raise ValueError(f"{b} and {c} discordant cases do not fit into {n}")
+    if n == 0:
+        return Difference(Estimate(None, reason="no case is resolved for both"), None)
+    tail = ways = 1
+    for k in range(min(b, c)):
+        ways = ways * (b + c - k) // (k + 1)
+        tail += ways
+    half = Z * sqrt(b + c + 2 - (b - c) ** 2 / (n + 2))
+    low, high = max(-1.0, (b - c - half) / (n + 2)), min(1.0, (b - c + half) / (n + 2))
+    return Difference(Estimate((b - c) / n, low, high), min(1.0, 2 * tail / 2 ** (b + c)))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's adjustment, ``min(1, max over j ≤ i of (m−j+1)·p₍ⱼ₎)``, in the given order."""
+    adjusted = [0.0] * len(p_values)
+    highest = 0.0
+    for rank, at in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        highest = max(highest, (len(p_values) - rank) * p_values[at])
+        adjusted[at] = min(1.0, highest)
+    return adjusted
+
+
+def tie_letters(ranked: Sequence[str], differing: Collection[tuple[str, str]]) -> dict[str, str]:
+    """A letter for each largest set of models with no differing pair; ``a`` includes the best.
+
+    Two models share a letter exactly when they do not differ. Ties are not transitive.
+    """
+    apart = {frozenset(pair) for pair in differing}
+    tied = {
+        at: {other for other, b in enumerate(ranked) if other != at and {a, b} not in apart}
+        for at, a in enumerate(ranked)
+    }
+
+    def cliques(chosen: set[int], open_: set[int], closed: set[int]) -> Iterator[list[int]]:
+        # Bron and Kerbosch's search, with a pivot.
+        if not open_ and not closed:
+            yield sorted(chosen)
+            return
+        pivot = max(open_ | closed, key=lambda at: len(tied[at] & open_))
+        for at in sorted(open_ - tied[pivot]):
+            yield from cliques(chosen | {at}, open_ & tied[at], closed & tied[at])
+            open_, closed = open_ - {at}, closed | {at}
+
+    letters = dict.fromkeys(ranked, "")
+    for number, clique in enumerate(sorted(cliques(set(), set(tied), set()))):
+        lap, letter = divmod(number, len(ascii_letters))
+        for at in clique:
+            letters[ranked[at]] += ascii_letters[letter] + (str(lap) if lap else "")
+    return letters

@@ -1,0 +1,26 @@
+"""Shares of cases."""
+
+from math import sqrt
+
+from pathjudge.stats.estimate import Estimate, Z
+
+
+def wilson(successes: float, n: float) -> Estimate:
+    """The share ``p = successes / n`` with Wilson's score interval.
+
+        [p + z²/2n ± z·√(p(1−p)/n + z²/4n²)] / (1 + z²/n)
+
+    Method 3 of Newcombe, Stat Med 1998;17:857–872. ``n`` may be an effective sample size.
+    """
+    if not 0 <= successes <= n:
+        raise ValueError(f"successes must lie between 0 and n, not {successes} of {n}")
+    if n == 0:
+        return Estimate(None, reason="there are no cases")
+    p = successes / n
+    centre = p + Z**2 / (2 * n)
+    half = Z * sqrt(p * (1 - p) / n + Z**2 / (4 * n**2))
+    scale = 1 + Z**2 / n
+    # Rounding must not leave a bound just short of 0 or 1.
+    low = 0.0 if p == 0 else (centre - half) / scale
+    high = 1.0 if p == 1 else (centre + half) / scale
+    return Estimate(p, low, high)

@@ -1,0 +1,112 @@
+"""Which header means which column."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pathjudge.errors import InputError
+from pathjudge.text import words
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    aliases: str = ""
+    """Other wordings of the header, separated by commas."""
+    required: bool = False
+    decisive: bool = False
+    """Scores rest on it: a rival header is refused even beside one with the exact name."""
+    repeats: bool = False
+    """May be spread over numbered columns (image 1, image 2), read as one line each."""
+
+    def matches(self, header: str) -> bool:
+        keys = {header_key(alias) for alias in [self.name, *self.aliases.split(",")]} - {""}
+        key = header_key(header)
+        return key in keys or (self.repeats and key.rstrip("0123456789") in keys)
+
+
+@dataclass
+class Layout:
+    """The positions of the known columns in one row that may be the header."""
+
+    positions: dict[str, list[int]] = field(default_factory=dict)
+    missing: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+def header_key(header: str) -> str:
+    """Equal for "Case ID", "case_id" and "CaseId*", and for "Age (years)" and "age"."""
+    return "".join(words(re.sub(r"(?i)[(（\[](s|y|yrs?|years?|required|m/f)[)）\]]", "", header)))
+
+
+def attribute_name(header: str) -> str:
+    return "_".join(words(header)) or header
+
+
+def parse_overrides(pairs: Sequence[str]) -> dict[str, str]:
+    """Read options like ``diagnosis=Befund``."""
+    overrides = {}
+    for pair in pairs:
+        name, equals, header = pair.partition("=")
+        if not equals:
+            raise InputError(
+                f"A column option reads COLUMN=HEADER, as in diagnosis=Befund: {pair!r}"
+            )
+        overrides[name.strip().lower()] = header.strip()
+    return overrides
+
+
+def check_overrides(overrides: Mapping[str, str], *tables: Sequence[Column]) -> None:
+    known = list(dict.fromkeys(column.name for columns in tables for column in columns))
+    for name in overrides:
+        if name not in known:
+            raise InputError(f"There is no column {name!r}. The columns are {', '.join(known)}.")
+
+
+def match_header(
+    cells: Sequence[str], columns: Sequence[Column], overrides: Mapping[str, str]
+) -> Layout:
+    layout = Layout()
+    named = {column.name: overrides[column.name] for column in columns if column.name in overrides}
+    claimed = {header_key(header) for header in named.values()}
+    filled = [(position, cell) for position, cell in enumerate(cells) if cell and len(cell) < 200]
+    for column in columns:
+        if column.name in named:
+            wanted = Column(named[column.name], repeats=column.repeats)
+            found = [at for at, cell in filled if cell == wanted.name and not column.repeats]
+            found = found or [at for at, cell in filled if wanted.matches(cell)]
+        else:
+            found = [
+                at
+                for at, cell in filled
+                if column.matches(cell) and header_key(cell) not in claimed
+            ]
+            found = _prefer_exact(column, found, cells)
+        if not found:
+            if column.required or named.get(column.name):
+                layout.missing.append(column.name)
+            continue
+        layout.positions[column.name] = sorted(found, key=lambda at: _number(cells[at]))
+        if len(found) > 1 and not (column.repeats and _is_series([cells[at] for at in found])):
+            rivals = " and ".join(repr(cells[at]) for at in found)
+            layout.problems.append(
+                f"{rivals} could each be the column {column.name!r}. "
+                f"Rename one, or choose with --column {column.name}=HEADER"
+            )
+    return layout
+
+
+def _prefer_exact(column: Column, found: list[int], cells: Sequence[str]) -> list[int]:
+    exact = Column(column.name, repeats=column.repeats)
+    named_exactly = [at for at in found if exact.matches(cells[at])]
+    return named_exactly if named_exactly and not column.decisive else found
+
+
+def _number(header: str) -> int:
+    digits = re.search(r"[0-9]+$", header_key(header))
+    return int(digits[0]) if digits else 0
+
+
+def _is_series(headers: list[str]) -> bool:
+    stems = {header_key(header).rstrip("0123456789") for header in headers}
+    return len(stems) == 1 and len(set(map(_number, headers))) == len(headers)

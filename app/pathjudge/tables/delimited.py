@@ -1,0 +1,62 @@
+"""CSV and TSV."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from pathjudge import limits
+from pathjudge.errors import Problem
+from pathjudge.tables.grid import Grid
+from pathjudge.text import tidy
+
+HEADER_SEARCH_ROWS = 50
+_SEPARATORS = ",;\t|"
+
+
+def read_delimited(text: str, file: str, header_score: Callable[[list[str]], int]) -> Grid:
+    """Split by the separator that yields the best header, which no cell's content can mislead."""
+    # The limit is the whole process's; ours is checked by cell, where the row can be named.
+    csv.field_size_limit(max(csv.field_size_limit(), limits.TABLE_BYTES))
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    stated = re.match(r'"?sep=(.)"?[,;\t ]*\n', text, re.IGNORECASE)
+
+    def score(separator: str) -> tuple[int, int]:
+        lines = islice(io.StringIO(text), HEADER_SEARCH_ROWS * 4)
+        rows = (next(_split(line[:20_000], separator, strict=False), []) for line in lines)
+        return max(((header_score(row), len(row)) for row in rows), default=(0, 0))
+
+    separator = stated[1] if stated and stated[1] not in '" ' else max(_SEPARATORS, key=score)
+    grid = _read(text, file, separator, quoted=True)
+    wholly_quoted = re.search(r'(?m)(^|\t)"[^\t]*"(\t|$)', text)
+    if grid.problems and separator == "\t" and not wholly_quoted:
+        # Many programs write tab-separated text with no quoting at all.
+        return _read(text, file, separator, quoted=False)
+    return grid
+
+
+def _split(text: str, separator: str, *, strict: bool, quoted: bool = True) -> Iterator[list[str]]:
+    for cells in csv.reader(
+        io.StringIO(text),
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=strict,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+    ):
+        yield [tidy(cell) for cell in cells]
+
+
+def _read(text: str, file: str, separator: str, *, quoted: bool) -> Grid:
+    grid = Grid(file, delimited=True)
+    number = 0
+    try:
+        for number, cells in enumerate(_split(text, separator, strict=True, quoted=quoted), 1):
+            grid.add(number, cells)
+    except csv.Error:
+        message = (
+            "a cell opens with a quotation mark but does not end with one, so the rest cannot be "
+            'read. Inside a quoted cell, write each mark twice ("")'
+        )
+        grid.problems.append(Problem(message, file, number + 1))
+    return grid

@@ -1,0 +1,215 @@
+"""The one reader of users' tables: find the header, name the cells, and list every problem."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pathjudge import limits
+from pathjudge.errors import InputError, Problem
+from pathjudge.tables.columns import Column, Layout, attribute_name, match_header
+from pathjudge.tables.delimited import HEADER_SEARCH_ROWS, read_delimited
+from pathjudge.tables.encodings import decode
+from pathjudge.tables.grid import Grid
+from pathjudge.tables.records import read_records
+from pathjudge.text import shorten
+
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|REF!|VALUE!|DIV/0!|NUM!|NULL!|SPILL!)")
+# What the writer puts before a cell that a spreadsheet would take for a formula.
+_FORMULA_GUARD = re.compile(r"^'(?='*[=+\-@])")
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """A user's answers to what a file leaves open."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    sheet: str | None = None
+    encoding: str | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    cells: dict[str, str]
+    """The known columns that the table has, by our names."""
+    extras: dict[str, str]
+
+
+@dataclass
+class Table:
+    """What was read. The caller adds its own problems, then calls ``check``."""
+
+    place: str
+    headers: dict[str, str] = field(default_factory=dict)
+    """Each known column's header as the file words it."""
+    extra_headers: dict[str, str] = field(default_factory=dict)
+    rows: list[Row] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+
+    def refuse(self, row: int | None, message: str) -> None:
+        self.problems.append(Problem(message, self.place, row or None))
+
+    def warn(self, row: int | None, message: str) -> None:
+        self.warnings.append(Problem(message, self.place, row or None))
+
+    def check(self) -> None:
+        if self.problems:
+            raise InputError(self.problems)
+
+
+class NoHeaderError(InputError):
+    """A file that is not the kind of table asked for."""
+
+
+def read_table(data: bytes, file: str, columns: Sequence[Column], options: TableOptions) -> Table:
+    """Read CSV, TSV, XLSX, JSON or JSON Lines. The content decides which, not the extension."""
+    grids, warning = _grids(data, file, columns, options)
+    grid, start, layout = _find_header(grids, file, columns, options)
+    number, header = grid.rows[start]
+    table = Table(grid.place, problems=list(grid.problems), warnings=[warning] if warning else [])
+    for message in layout.problems:
+        table.refuse(number, message)
+    extras = _name_extras(table, number, header, layout)
+    if layout.problems:
+        table.check()
+    table.headers = {
+        name: ", ".join(header[at] for at in found) for name, found in layout.positions.items()
+    }
+    body = [(number, cells) for number, cells in grid.rows[start + 1 :] if cells != header]
+    if not body and not table.problems:
+        table.refuse(None, "there are no rows below the header")
+    decisive = [column.name for column in columns if column.decisive or column.required]
+    for number, cells in _aligned(table, header, body, delimited=grid.delimited):
+        if grid.delimited:
+            cells = [_FORMULA_GUARD.sub("", cell) for cell in cells]
+        known = {
+            name: "\n".join(cells[at] for at in found if cells[at])
+            for name, found in layout.positions.items()
+        }
+        row = Row(number, known, {name: cells[at] for name, at in extras.items()})
+        _check_cells(table, row, decisive)
+        table.rows.append(row)
+    return table
+
+
+def _grids(
+    data: bytes, file: str, columns: Sequence[Column], options: TableOptions
+) -> tuple[list[Grid], Problem | None]:
+    if data.startswith(b"PK\x03\x04"):
+        from pathjudge.tables.workbook import read_workbook
+
+        return read_workbook(data, file), None
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        message = "this is an old .xls or a password-protected workbook. Save it as plain XLSX"
+        raise InputError(Problem(message, file))
+    if data.startswith((b"\xff\xd8\xff", b"\x89PNG", b"%PDF", b"\x1f\x8b", b"II*\0", b"MM\0*")):
+        raise NoHeaderError(Problem("this is not a CSV, TSV, XLSX or JSON table", file))
+    text, warning = decode(data, file, options.encoding)
+    text = text.lstrip("\ufeff")
+    if re.match(r"\s*(\{|\[\s*[\[{\]])", text) or file.lower().endswith((".json", ".jsonl")):
+        return [read_records(text, file)], warning
+
+    def score(cells: list[str]) -> int:
+        return len(match_header(cells, columns, options.columns).positions)
+
+    return [read_delimited(text, file, score)], warning
+
+
+def _find_header(
+    grids: list[Grid], file: str, columns: Sequence[Column], options: TableOptions
+) -> tuple[Grid, int, Layout]:
+    sheets = [grid.sheet for grid in grids if grid.sheet]
+    if options.sheet and sheets:
+        grids = [grid for grid in grids if str(grid.sheet).casefold() == options.sheet.casefold()]
+        if not grids:
+            message = f"there is no sheet {options.sheet!r}, only {', '.join(map(repr, sheets))}"
+            raise InputError(Problem(message, file))
+
+    def rank(candidate: tuple[Grid, int, Layout]) -> tuple[bool, int, bool]:
+        layout = candidate[2]
+        return not layout.missing, len(layout.positions), not layout.problems
+
+    best = []
+    for grid in grids:
+        candidates = [
+            (grid, start, match_header(cells, columns, options.columns))
+            for start, (_, cells) in enumerate(grid.rows[:HEADER_SEARCH_ROWS])
+        ]
+        best += [max(candidates, key=rank)] if candidates else []
+    complete = [candidate for candidate in best if not candidate[2].missing]
+    complete = [candidate for candidate in complete if not candidate[0].hidden] or complete
+    if len(complete) > 1:
+        names = " and ".join(repr(grid.sheet) for grid, _, _ in complete)
+        message = f"the sheets {names} each hold such a table. Choose one with --sheet"
+        raise InputError(Problem(message, file))
+    if complete:
+        return complete[0]
+    problems = [problem for grid in grids for problem in grid.problems]
+    if not best:
+        raise NoHeaderError(problems or [Problem("the file is empty", file)])
+    grid, start, layout = max(best, key=rank)
+    number, header = grid.rows[start]
+    seen = shorten(", ".join(repr(cell) for cell in header if cell), 300)
+    for name in layout.missing:
+        wanted = options.columns.get(name)
+        lack = f"no header reads {wanted!r}" if wanted else f"no column {name!r} was found"
+        message = f"{lack} among {seen}. Say which it is with --column {name}=HEADER"
+        problems.append(Problem(message, grid.place, number or None))
+    raise NoHeaderError(problems)
+
+
+def _name_extras(table: Table, number: int, header: list[str], layout: Layout) -> dict[str, int]:
+    taken = {at for found in layout.positions.values() for at in found}
+    extras: dict[str, int] = {}
+    for at, cell in enumerate(header):
+        if not cell or at in taken:
+            continue
+        name = attribute_name(cell)
+        if name in layout.positions:
+            name = f"other_{name}"
+        if name in extras:
+            table.refuse(number, f"two columns are called {shorten(cell)!r}. Rename one")
+        elif len(name) > limits.NAME_CHARACTERS:
+            table.refuse(number, f"a header is longer than {limits.NAME_CHARACTERS} characters")
+        extras[name] = at
+        table.extra_headers[name] = cell
+    return extras
+
+
+def _aligned(
+    table: Table, header: list[str], body: list[tuple[int, list[str]]], *, delimited: bool
+) -> list[tuple[int, list[str]]]:
+    """The rows whose cells surely stand under their headers, padded to the header's width."""
+    width = max(at for at, cell in enumerate(header) if cell) + 1
+    lengths = Counter(len(cells) for _, cells in body)
+    # Some programs end every row, but not the header, with a separator.
+    usual = max(len(header), min((length for length in lengths if length >= width), default=0))
+    aligned = []
+    unnamed: set[int] = set()
+    for number, cells in body:
+        if delimited and (any(cells[width:]) or len(cells) > usual):
+            table.refuse(
+                number,
+                f"{len(cells)} cells under {width} headers. "
+                "Put quotation marks around a cell that holds the separator",
+            )
+            continue
+        if delimited and len(cells) < width:
+            table.warn(number, f"only {len(cells)} of {width} cells; the last were taken as empty")
+        named = [at for at, cell in enumerate(cells[:width]) if cell and header[at]]
+        unnamed |= {at for at, cell in enumerate(cells) if cell} - set(named)
+        if named:
+            aligned.append((number, cells + [""] * (width - len(cells))))
+    for at in sorted(unnamed):
+        table.warn(None, f"column {at + 1} has no header and was left out")
+    return aligned
+
+
+def _check_cells(table: Table, row: Row, decisive: list[str]) -> None:
+    for name, cell in (row.cells | row.extras).items():
+        if len(cell) > limits.TEXT_CHARACTERS:
+            table.refuse(row.number, f"{name} is longer than {limits.TEXT_CHARACTERS:,} characters")
+        elif name in decisive and _SPREADSHEET_ERROR.fullmatch(cell):
+            table.refuse(row.number, f"{name} holds the spreadsheet error {cell}, not its text")

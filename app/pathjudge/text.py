@@ -1,0 +1,73 @@
+"""When two texts are the same, and how any text becomes safe to store and show."""
+
+import hashlib
+import json
+import re
+import unicodedata
+
+from pathjudge import limits
+from pathjudge.errors import InputError
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
+_WIDE_SPACE = re.compile("[\u00a0\u2007\u202f]")
+
+
+def storable(text: str) -> str:
+    """Replace what Postgres or UTF-8 cannot hold: NUL and lone surrogates."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def printable(text: str) -> str:
+    """Replace control characters too, which terminals obey and XML forbids."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def tidy(text: str) -> str:
+    """Remove the differences that editors and systems add to a text without showing them."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _WIDE_SPACE.sub(" ", _INVISIBLE.sub("", text)))
+    # Fixed-width exports pad with NUL.
+    return storable(text.strip().strip("\x00").strip())
+
+
+def answer_key(text: str) -> str:
+    """Equal for identical answers: those that differ in case, spacing or a final full stop."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split()).removesuffix(".").strip()
+
+
+def group_key(value: str) -> str:
+    """Equal for spellings of one attribute value."""
+    return "".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".")
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold())
+
+
+def digest(*parts: object) -> str:
+    """SHA-256 of JSON values. Stored keys depend on it, so it must never change."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def shorten(text: str, length: int = 60) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def checked_name(name: str, what: str) -> str:
+    """The tidy form of a name that a user chose, if it is one short line."""
+    name = tidy(name)
+    if not name:
+        raise InputError(f"The {what} is empty.")
+    if len(name) > limits.NAME_CHARACTERS:
+        raise InputError(f"The {what} is longer than {limits.NAME_CHARACTERS} characters.")
+    if printable(name) != name or re.search("[\n\t\ufffd]", name):
+        raise InputError(f"The {what} {shorten(name)!r} holds a line break or control character.")
+    return name

@@ -1,0 +1,206 @@
+"""Datasets, their cases and their images."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import File, Form, Path, Request, Response, UploadFile
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import FormData
+
+from pathjudge.cases import datasets
+from pathjudge.cases.datasets import Changes
+from pathjudge.db.tables import CaseVersion, Dataset
+from pathjudge.errors import InputError, NotFoundError, Problem
+from pathjudge.images.prepare import DEFAULT_MAX_SIZE, SIZE_RANGE
+from pathjudge.operations.datasets import put_case, upload_dataset
+from pathjudge.tables.columns import parse_overrides
+from pathjudge.tables.reader import TableOptions
+from pathjudge.tables.sources import Upload
+from pathjudge.web.access import RESEARCHER, router
+from pathjudge.web.context import Id, Page, Paging, Serving
+
+routes = router("/v1", "datasets")
+
+Optional = Annotated[str, Form()]
+
+
+class DatasetView(BaseModel):
+    id: int
+    name: str
+    cases: int
+    created_at: datetime
+
+
+class ImportView(DatasetView):
+    columns: dict[str, str] = Field(description="Which header was read as which column.")
+    attributes: list[str] = Field(description="The other columns, kept as attributes.")
+    changes: Changes
+    warnings: list[Problem]
+
+
+class CaseView(BaseModel):
+    id: str
+    reference: str
+    question: str
+    context: dict[str, str]
+    attributes: dict[str, str]
+    images: list[str] = Field(description="In order. Fetch each from `/v1/images/{sha256}`.")
+
+
+class StoredCase(BaseModel):
+    id: str
+    changes: Changes
+    warnings: list[Problem]
+
+
+def as_upload(file: UploadFile) -> Upload:
+    return Upload((file.filename or "upload").replace("\\", "/").rpartition("/")[2], file.file)
+
+
+def _dataset_view(session: Session, dataset: Dataset) -> DatasetView:
+    cases = datasets.count_cases(session, dataset.id)
+    return DatasetView(id=dataset.id, name=dataset.name, cases=cases, created_at=dataset.created_at)
+
+
+def _case_view(version: CaseVersion) -> CaseView:
+    return CaseView(
+        id=version.case_id,
+        reference=version.reference,
+        question=version.question,
+        context=version.context,
+        attributes=version.attributes,
+        images=[image.sha256 for image in version.images],
+    )
+
+
+@routes.post("/datasets", dependencies=RESEARCHER, status_code=201)
+def create_dataset(
+    service: Serving,
+    name: Annotated[str, Form()],
+    file: Annotated[UploadFile, File(description="A zip of the table and its images.")],
+    column: Annotated[list[str], Form(description="As in `diagnosis=Befund`.")] = [],  # noqa: B006
+    sheet: Optional = "",
+    encoding: Optional = "",
+    max_image_size: Annotated[int, Form(ge=SIZE_RANGE[0], le=SIZE_RANGE[1])] = DEFAULT_MAX_SIZE,
+    replace: Annotated[bool, Form(description="Correct the dataset of this name.")] = False,
+) -> ImportView:
+    """A bad table stores nothing, and all its problems are listed by row.
+
+    The same table under the same name changes nothing, and returns the same id.
+    """
+    options = TableOptions(
+        parse_overrides(list(filter(None, column))), sheet or None, encoding or None
+    )
+    imported = upload_dataset(
+        service.db, name, as_upload(file), options, max_image_size=max_image_size, replace=replace
+    )
+    return ImportView(
+        id=imported.dataset.id,
+        name=imported.dataset.name,
+        cases=len(imported.table.rows),
+        created_at=imported.dataset.created_at,
+        columns=imported.table.headers,
+        attributes=list(imported.table.extra_headers),
+        changes=imported.changes,
+        warnings=imported.table.warnings,
+    )
+
+
+@routes.get("/datasets", dependencies=RESEARCHER)
+def list_datasets(service: Serving, window: Paging) -> Page[DatasetView]:
+    with service.db.read() as session:
+        query = select(Dataset).order_by(Dataset.id)
+        return window.of(session, query, lambda dataset: _dataset_view(session, dataset))
+
+
+@routes.get("/datasets/{id}", dependencies=RESEARCHER)
+def get_dataset(service: Serving, id: Id) -> DatasetView:
+    with service.db.read() as session:
+        return _dataset_view(session, datasets.get_dataset(session, id))
+
+
+class CaseForm(BaseModel, extra="allow"):
+    """The columns of a table of cases. Any other text field is kept as an attribute."""
+
+    id: str
+    diagnosis: str
+    image: list[UploadFile] = Field([], description="One or more, in order.")
+    question: str = ""
+    age: str = ""
+    sex: str = ""
+    site: str = ""
+    history: str = ""
+    stain: str = ""
+    organ: str = ""
+    region: str = ""
+    attributes: str = Field("", description='More of them as JSON, as in `{"country": "Kenya"}`.')
+
+
+@routes.post("/datasets/{id}/cases", dependencies=RESEARCHER, status_code=201)
+async def add_case(
+    service: Serving,
+    dataset_id: Annotated[Id, Path(alias="id")],
+    request: Request,
+    _: Annotated[CaseForm, Form(media_type="multipart/form-data")],
+) -> StoredCase:
+    """Add a case, or correct the one with this id. Past runs do not change.
+
+    A correction states the whole case, but keeps the old images if it brings none.
+    """
+    fields, images = _split(await request.form())
+    imported = await run_in_threadpool(put_case, service.db, dataset_id, fields, images)
+    case_id = imported.table.rows[0].cells["id"]
+    return StoredCase(id=case_id, changes=imported.changes, warnings=imported.table.warnings)
+
+
+def _split(form: FormData) -> tuple[list[tuple[str, str]], list[Upload]]:
+    fields, images = [], []
+    for name, value in form.multi_items():
+        if not isinstance(value, str):
+            images.append(Upload(value.filename or name, value.file))
+        elif name != "attributes":
+            fields.append((name, value))
+        elif value:
+            try:
+                fields += TypeAdapter(dict[str, str]).validate_json(value).items()
+            except ValidationError:
+                raise InputError("attributes must be a JSON object of texts.") from None
+    return fields, images
+
+
+@routes.get("/datasets/{id}/cases", dependencies=RESEARCHER)
+def list_cases(service: Serving, id: Id, window: Paging) -> Page[CaseView]:
+    with service.db.read() as session:
+        datasets.get_dataset(session, id)
+        return window.of(session, datasets.current_cases(id), _case_view)
+
+
+@routes.get("/datasets/{id}/cases/{case_id:path}", dependencies=RESEARCHER)
+def get_case(service: Serving, id: Id, case_id: str) -> CaseView:
+    with service.db.read() as session:
+        return _case_view(datasets.get_case(session, id, case_id))
+
+
+@routes.delete("/datasets/{id}/cases/{case_id:path}", dependencies=RESEARCHER, status_code=204)
+def remove_case(service: Serving, id: Id, case_id: str) -> None:
+    """Leave the case out of future runs. Runs that saw it keep it."""
+    with service.db.write() as session:
+        datasets.remove_case(session, id, case_id)
+
+
+@routes.get(
+    "/images/{sha256}",
+    dependencies=RESEARCHER,
+    response_class=Response,
+    responses={200: {"content": {"image/jpeg": {}}}},
+)
+def get_image(service: Serving, sha256: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]) -> Response:
+    """The very picture that models are sent."""
+    with service.db.read() as session:
+        data = datasets.read_images(session, [sha256]).get(sha256)
+    if data is None:
+        raise NotFoundError("There is no such image.")
+    return Response(data, media_type="image/jpeg")

@@ -1,0 +1,61 @@
+"""Registered models and judges."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+from sqlalchemy import select
+
+from pathjudge.db.tables import RegisteredModel
+from pathjudge.inference.model import Model
+from pathjudge.runs import registry
+from pathjudge.web.access import ADMIN, RESEARCHER, router
+from pathjudge.web.context import Id, Page, Paging, Serving
+
+routes = router("/v1/models", "models")
+
+
+class ModelView(BaseModel):
+    id: int
+    name: str
+    settings: Model
+    created_at: datetime
+
+
+def _view(registered: RegisteredModel) -> ModelView:
+    return ModelView.model_validate(registered, from_attributes=True)
+
+
+@routes.post("", dependencies=ADMIN, status_code=201)
+def register_model(service: Serving, model: Model) -> ModelView:
+    """Allow runs to call a model or judge. Runs name it by its `label`, or else its `name`.
+
+    A key is never sent here: `key_env` names the variable that holds it on the workers.
+    """
+    with service.db.write() as session:
+        return _view(registry.register_model(session, model))
+
+
+@routes.get("", dependencies=RESEARCHER)
+def list_models(service: Serving, window: Paging) -> Page[ModelView]:
+    with service.db.read() as session:
+        return window.of(session, select(RegisteredModel).order_by(RegisteredModel.id), _view)
+
+
+@routes.get("/{id}", dependencies=RESEARCHER)
+def get_model(service: Serving, id: Id) -> ModelView:
+    with service.db.read() as session:
+        return _view(registry.get_model(session, id))
+
+
+@routes.put("/{id}", dependencies=ADMIN)
+def change_model(service: Serving, id: Id, model: Model) -> ModelView:
+    """Runs that exist keep the settings that they froze."""
+    with service.db.write() as session:
+        return _view(registry.change_model(session, id, model))
+
+
+@routes.delete("/{id}", dependencies=ADMIN, status_code=204)
+def remove_model(service: Serving, id: Id) -> None:
+    """No new run can call it. Its runs stay."""
+    with service.db.write() as session:
+        session.delete(registry.get_model(session, id))

@@ -1,0 +1,84 @@
+"""Errors as RFC 9457 problems."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from pathjudge import errors
+from pathjudge.errors import InputError, PathjudgeError, Problem
+from pathjudge.text import storable
+
+MEDIA_TYPE = "application/problem+json"
+_STATUS: dict[type[Exception], int] = {
+    errors.TooLargeError: 413,
+    errors.InputError: 422,
+    errors.SignInError: 401,
+    errors.ForbiddenError: 403,
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    errors.StorageError: 503,
+}
+
+
+class ProblemDetails(BaseModel):
+    """An error, as RFC 9457 lays it out."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    problems: list[Problem] = Field([], description="Every fault of the input, by file and row.")
+
+
+ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
+    "4XX": {
+        "description": "The request was refused, and nothing was stored.",
+        "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/ProblemDetails"}}},
+    }
+}
+
+
+def describe(error: Exception) -> tuple[ProblemDetails, Mapping[str, str]]:
+    headers: Mapping[str, str] = {}
+    problems: Sequence[Problem] = []
+    if isinstance(error, RequestValidationError):
+        # The input is not echoed: it may be a key, or a patient's text.
+        error = InputError(
+            Problem(
+                f"{'.'.join(map(str, each['loc']))}: {each['msg'].removeprefix('Value error, ')}"
+            )
+            for each in error.errors()
+        )
+    status = next((code for kind, code in _STATUS.items() if isinstance(error, kind)), 500)
+    detail = "pathjudge failed. The service's log says why."
+    if isinstance(error, HTTPException):
+        status, detail, headers = error.status_code, str(error.detail), error.headers or {}
+    elif isinstance(error, InputError):
+        problems = [Problem(storable(p.message), p.file or None, p.row) for p in error.problems]
+        more = f" ({len(problems) - 1:,} more under 'problems')" if len(problems) > 1 else ""
+        detail = f"{problems[0]}{more}"
+    elif isinstance(error, errors.StorageError):
+        detail = "The database is not available. Try again shortly."
+    elif isinstance(error, PathjudgeError):
+        detail = str(error)
+    if status == 401:
+        headers = {"WWW-Authenticate": "Bearer"}
+    title = HTTPStatus(status).phrase
+    return ProblemDetails(
+        title=title, status=status, detail=storable(detail), problems=list(problems)
+    ), headers
+
+
+def handle_errors(app: FastAPI) -> None:
+    for kind in PathjudgeError, RequestValidationError, HTTPException, Exception:
+        app.add_exception_handler(kind, _respond)
+
+
+async def _respond(request: Request, error: Exception) -> Response:
+    problem, headers = describe(error)
+    return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)

@@ -1,0 +1,25 @@
+"""Serve the application over HTTP."""
+
+import socket
+
+import uvicorn
+from fastapi import FastAPI
+
+from pathjudge.errors import InputError
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise InputError(f"Cannot listen on {host}, port {port}: {error.strerror}") from None
+
+
+def run_server(app: FastAPI, listener: socket.socket) -> None:
+    # No access log: paths hold case ids.
+    config = uvicorn.Config(
+        app, log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=5
+    )
+    uvicorn.Server(config).run([listener])

@@ -1,0 +1,103 @@
+"""Keep a number of calls in flight, and store their results in groups as they arrive."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import suppress
+from typing import Generic, TypeVar
+
+from pathjudge.inference.calls import EndpointError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_GATHER_SECONDS = 0.05
+
+
+class Pump(Generic[Task, Result]):
+    """At most ``width`` calls are in flight and ``width`` results unstored.
+
+    So a kill repeats at most twice ``width`` calls, and a database that is away stops the calls.
+    """
+
+    def __init__(
+        self,
+        call: Callable[[Task], Awaitable[Result]],
+        store: Callable[[Sequence[Result]], Awaitable[None]],
+        *,
+        width: int,
+        draining: asyncio.Event,
+    ) -> None:
+        self._call, self._store, self._width, self._draining = call, store, width, draining
+        self._slots = asyncio.Semaphore(width)
+        self._room = asyncio.Semaphore(width)
+        self._calls: set[asyncio.Task[None]] = set()
+        self._results: list[Result] = []
+        self._arrived = asyncio.Event()
+        self._enough = asyncio.Event()
+        self._closing = False
+        self._failure: Exception | None = None
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._calls)
+
+    @property
+    def stopping(self) -> bool:
+        return self._failure is not None or self._draining.is_set()
+
+    async def run(self, tasks: AsyncIterator[Task]) -> None:
+        """Whatever ends it, results that have arrived are still stored."""
+        writer = asyncio.create_task(self._write())
+        feeder = asyncio.create_task(self._feed(tasks))
+        try:
+            await asyncio.wait([writer, feeder], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in [feeder, *self._calls]:
+                task.cancel()
+            await asyncio.gather(feeder, *self._calls, return_exceptions=True)
+            self._closing = True
+            self._arrived.set()
+            self._enough.set()
+            await writer
+        feeder.result()
+        if self._failure:
+            raise self._failure
+
+    async def _feed(self, tasks: AsyncIterator[Task]) -> None:
+        async for task in tasks:
+            await self._slots.acquire()
+            if self.stopping:
+                break
+            self._calls.add(call := asyncio.create_task(self._one(task)))
+            call.add_done_callback(self._calls.discard)
+        await asyncio.gather(*self._calls)
+
+    async def _one(self, task: Task) -> None:
+        try:
+            result = await self._call(task)
+            await self._room.acquire()
+        except Exception as error:
+            # Calls that are under way are paid for, so they may finish.
+            if self._failure is None or not isinstance(error, EndpointError):
+                self._failure = error
+        else:
+            self._results.append(result)
+            self._arrived.set()
+            if len(self._results) * 2 >= self._width:
+                self._enough.set()
+        finally:
+            self._slots.release()
+
+    async def _write(self) -> None:
+        while self._results or not self._closing:
+            await self._arrived.wait()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._enough.wait(), _GATHER_SECONDS)
+            if not self._closing:
+                self._arrived.clear()
+                self._enough.clear()
+            results, self._results = self._results, []
+            if results:
+                await self._store(results)
+            for _ in results:
+                self._room.release()
