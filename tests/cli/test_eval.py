@@ -8,7 +8,14 @@ import sys
 import pytest
 
 from tests.support.standin import completion, error, verdict
-from tests.support.study import case_number, case_rows, picture, right_answer, write_study, write_table
+from tests.support.study import (
+    case_number,
+    case_rows,
+    picture,
+    right_answer,
+    write_study,
+    write_table,
+)
 
 
 @pytest.fixture
@@ -254,7 +261,14 @@ def test_answers_for_unknown_or_repeated_cases_are_refused_by_row(lab, server):
 
 
 def test_awkward_answers_stay_text_and_come_back_the_same(lab, server):
-    texts = ["=1+1", "- benign", "http://example.org/" + "x" * 2100, "y" * 40_000, "<script>", "'=2"]
+    texts = [
+        "=1+1",
+        "- benign",
+        "http://example.org/" + "x" * 2100,
+        "y" * 40_000,
+        "<script>",
+        "'=2",
+    ]
     cases = write_study(lab.folder / "study", len(texts) + 1)
     server.models["vlm"] = lambda call: [*texts, error(413)][case_number(call)]
     first = lab.eval(cases).answers
@@ -264,7 +278,9 @@ def test_awkward_answers_stay_text_and_come_back_the_same(lab, server):
         cells = [row["answer"] for row in csv.DictReader(table)]
     assert cells == ["'=1+1", "'- benign", *texts[2:5], "''=2", ""]
     second = lab.eval(cases, "--answers", exported, models=()).answers
-    assert [(a["answer"], a["outcome"]) for a in second] == [(a["answer"], a["outcome"]) for a in first]
+    assert [(a["answer"], a["outcome"]) for a in second] == [
+        (a["answer"], a["outcome"]) for a in first
+    ]
 
 
 def test_the_report_never_overwrites_an_input(lab, cases):

@@ -39,7 +39,9 @@ def test_by_command(lab, server):
     assert again.status == 0
     assert not server.counts
     assert_planted(again.report, planted)
-    assert f"Reused 4,802 answers and {distinct_answers(planted):,} verdicts from 20" in again.stdout
+    assert (
+        f"Reused 4,802 answers and {distinct_answers(planted):,} verdicts from 20" in again.stdout
+    )
     assert "--fresh" in again.stdout
     assert "686 unchanged" in again.stderr
 

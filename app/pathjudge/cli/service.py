@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from pathjudge.cli.console import log_to_terminal, say, stop_on_terminate
+from pathjudge.errors import NotFoundError
 
 _FIRST_START = """\
 No admin can sign in yet. With the same PATHJUDGE_HOME or PATHJUDGE_DATABASE_URL, run
@@ -49,10 +50,21 @@ def serve(
         run_server(create_app(Service(settings, db, queues, working.nudge)), socket)
 
 
-def worker() -> None:
+def worker(
+    check: Annotated[
+        bool, typer.Option("--check", help="Only test that a worker on this machine is alive.")
+    ] = False,
+) -> None:
     """Work on queued runs. It needs only the database and the models' keys."""
     from pathjudge.db.database import Database
     from pathjudge.settings import load_settings
+    from pathjudge.worker.presence import worker_is_here
+
+    if check:
+        with Database(load_settings()) as db, db.read() as session:
+            if not worker_is_here(session):
+                raise NotFoundError("No worker on this machine has a heartbeat.")
+        return
     from pathjudge.worker.process import Worker
     from pathjudge.worker.queues import Queues
 

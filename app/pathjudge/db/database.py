@@ -97,7 +97,7 @@ class Database:
         """Raise StorageError for failures of the database itself, which may pass."""
         try:
             yield
-        except (DBAPIError, PoolTimeoutError, sqlite3.OperationalError) as error:
+        except (DBAPIError, PoolTimeoutError, sqlite3.DatabaseError) as error:
             cause = getattr(error, "orig", error)
             lost = getattr(error, "connection_invalidated", False)
             passing = (

@@ -48,6 +48,7 @@ class Gate:
     def __init__(self, model: Model, *, has_answered: bool = False) -> None:
         self._model = model
         self._limit = float(model.concurrency)
+        self._too_many = 0
         self._active = 0
         self._changed = asyncio.Condition()
         self._opens_at = 0.0
@@ -80,6 +81,8 @@ class Gate:
                     self._note_failed_call(fault)
                     raise CallError(fault.cause) from None
                 await asyncio.sleep(_backoff(faults))
+            except EndpointError as error:
+                self._give_up(str(error))
             else:
                 self._note_success()
                 return result
@@ -110,15 +113,17 @@ class Gate:
     def _note_success(self) -> None:
         self._successes += 1
         self._failing_since, self._rounds, self._failed_calls = None, 0, 0
-        most = self._model.concurrency
-        # Slower near the top, so that the full limit is back after about 2 × `most` replies.
-        self._limit = min(most, self._limit + min(1, most / (4 * self._limit)))
+        # Quickly, but for the last step to the load that was too much before.
+        careful = self._too_many - 1 <= self._limit < self._too_many
+        step = 1 / (4 * self._limit) if careful else 0.5
+        self._limit = min(self._model.concurrency, self._limit + step)
 
     def _note_busy(self, busy: BusyError, started: float) -> float:
         """How long to wait. Calls that were already under way together count as one round."""
         if started >= self._last_busy:
             self._rounds += 1
             self._last_busy = _now()
+            self._too_many = int(self._limit)
             self._limit = max(1, self._limit / 2) if self._rounds == 1 else 1
         failing_for = self._failing_for()
         patience = self._model.patience

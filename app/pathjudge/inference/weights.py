@@ -1,5 +1,6 @@
 """A transformers model loaded in this process. Importing this module imports torch."""
 
+import inspect
 import io
 import threading
 import time
@@ -47,6 +48,9 @@ class Weights:
                 f"{str(self._network.dtype).removeprefix('torch.')} on {self._device}",
             ]
         )
+        # transformers is renaming this argument, model by model.
+        renamed = "cache" in inspect.signature(self._network.forward).parameters
+        self._cache_argument = "cache" if renamed else "past_key_values"
         self._cache: Any = None
         self._cached: list[int] = []
 
@@ -111,12 +115,13 @@ class Weights:
         targets = torch.tensor(row[start:], device=self._device)
         output = self._network(
             input_ids=torch.tensor([row[keep:-1]], device=self._device),
-            past_key_values=cache,
             use_cache=True,
             logits_to_keep=len(targets),
+            **{self._cache_argument: cache},
         )
-        if isinstance(getattr(output, "past_key_values", None), transformers.DynamicCache):
-            self._cache, self._cached = output.past_key_values, row[:-1]
+        for value in output.values():
+            if isinstance(value, transformers.DynamicCache):
+                self._cache, self._cached = value, row[:-1]
         logits = output.logits[0, -len(targets) :].float()
         return logits.log_softmax(-1).gather(1, targets[:, None]).sum()
 

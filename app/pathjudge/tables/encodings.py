@@ -138,6 +138,13 @@ def _is_latin(alphabets: list[str], found: list[str]) -> bool:
     runs = _letter_runs(found)
     if runs is None or any(re.search(r"[^\x00-\x7f]{5}|^[^\x00-\x7f]{3,}$", run) for run in runs):
         return False
+    for word in (word.strip(_SIGNS_INSIDE_WORDS) for word in found):
+        if (
+            len(word) > 1
+            and not re.search("[A-Za-z]", word)
+            and not (word.isalpha() and word.islower())
+        ):
+            return False
     letters = {letter for run in runs for letter in run if not letter.isascii()}
     return any(letters <= set(alphabet + alphabet.upper()) for alphabet in alphabets)
 
@@ -155,5 +162,7 @@ def _is_everyday(page: str, leads: list[tuple[int, int]], trail: int, found: lis
         for code in codes
     )
     # One such character between Latin letters is an accent of another page.
-    embedded = any(re.search(r"[a-z][^\x00-\x7f](?![^\x00-\x7f])", word) for word in found)
+    embedded = any(
+        re.search(r"[a-z][^\x00-\x7f](?![^\x00-\x7f])|[^\x00-\x7f][a-z]{2}", w) for w in found
+    )
     return everyday >= 0.95 * len(codes) and not (embedded and len(codes) < 3 * len(found))

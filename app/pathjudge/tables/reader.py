@@ -71,7 +71,7 @@ def read_table(data: bytes, file: str, columns: Sequence[Column], options: Table
     table = Table(grid.place, problems=list(grid.problems), warnings=[warning] if warning else [])
     for message in layout.problems:
         table.refuse(number, message)
-    extras = _name_extras(table, number, header, layout)
+    extras = _name_extras(table, number, header, layout, columns)
     if layout.problems:
         table.check()
     table.headers = {
@@ -160,14 +160,16 @@ def _find_header(
     raise NoHeaderError(problems)
 
 
-def _name_extras(table: Table, number: int, header: list[str], layout: Layout) -> dict[str, int]:
+def _name_extras(
+    table: Table, number: int, header: list[str], layout: Layout, columns: Sequence[Column]
+) -> dict[str, int]:
     taken = {at for found in layout.positions.values() for at in found}
     extras: dict[str, int] = {}
     for at, cell in enumerate(header):
         if not cell or at in taken:
             continue
         name = attribute_name(cell)
-        if name in layout.positions:
+        if any(column.name == name for column in columns):
             name = f"other_{name}"
         if name in extras:
             table.refuse(number, f"two columns are called {shorten(cell)!r}. Rename one")

@@ -54,6 +54,8 @@ class Presence:
                 _died_here(worker.id) or (steady and silence > SILENCE_SECONDS)
             ):
                 session.execute(delete(WorkerProcess).filter_by(id=worker.id))
+                if _died_here(worker.id):
+                    _lock_path(worker.id).unlink(missing_ok=True)
             else:
                 living.append(worker)
         return living
@@ -67,12 +69,16 @@ class Presence:
 
 
 def served_queues(session: Session) -> set[str]:
+    return {name for worker in _beating(session) for name in worker.queues}
+
+
+def worker_is_here(session: Session) -> bool:
+    return any(_lock_path(w.id).exists() and not _died_here(w.id) for w in _beating(session))
+
+
+def _beating(session: Session) -> Sequence[WorkerProcess]:
     recent = WorkerProcess.seen_at > clock(session) - SILENCE_SECONDS
-    return {
-        name
-        for names in session.scalars(select(WorkerProcess.queues).where(recent))
-        for name in names
-    }
+    return session.scalars(select(WorkerProcess).where(recent)).all()
 
 
 def _lock_path(worker_id: str) -> Path:
@@ -86,7 +92,6 @@ def _died_here(worker_id: str) -> bool:
     try:
         with FileLock(path, blocking=False):
             pass
-        path.unlink(missing_ok=True)
     except OSError:
         # Still held (filelock's Timeout is an OSError), or another user's file.
         return False

@@ -1,0 +1,129 @@
+import io
+import struct
+import zlib
+
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image, ImageCms, PngImagePlugin
+
+from pathjudge.errors import InputError, TooLargeError
+from pathjudge.images.prepare import prepare_image
+from tests.support.study import encoded, picture
+
+PINK = (220, 120, 170)
+
+
+def prepared(data, **options):
+    return Image.open(io.BytesIO(prepare_image(data, **options).data))
+
+
+def assert_colour(image, expected, at=(2, 2), tolerance=4):
+    assert image.convert("RGB").getpixel(at) == pytest.approx(expected, abs=tolerance)
+
+
+def exif(**tags):
+    data = Image.Exif()
+    data.update({274: tags.get("orientation", 1), 270: "Jane Doe"})
+    return data
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "BMP", "WEBP"])
+def test_every_format_gives_the_picture_without_metadata(kind):
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Patient", "Jane Doe")
+    image = Image.new("RGB", (40, 20), PINK)
+    data = encoded(image, kind, exif=exif(), comment="Jane Doe", pnginfo=text, xmp=b"Jane Doe")
+    result = prepare_image(data + (b"Jane Doe" if kind == "JPEG" else b""))
+    assert b"Jane" not in result.data
+    assert (result.width, result.height) == (40, 20)
+    assert_colour(Image.open(io.BytesIO(result.data)), PINK)
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_blocks": 1}])
+def test_a_jpeg_is_not_encoded_again(options):
+    clean = picture(size=(64, 64), **options)
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    assert prepare_image(clean).data == clean
+    assert (
+        prepare_image(picture(size=(64, 64), exif=exif(), icc_profile=srgb, **options)).data
+        == clean
+    )
+
+
+def test_the_longer_side_is_capped():
+    assert prepared(picture(size=(200, 100)), max_size=50).size == (50, 25)
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])
+def test_transparency_is_laid_on_white(mode):
+    options = {"transparency": 0} if mode == "P" else {}
+    assert_colour(prepared(encoded(Image.new(mode, (8, 8), 0), "PNG", **options)), (255, 255, 255))
+
+
+def test_cmyk_is_converted():
+    image = prepared(encoded(Image.new("RGB", (8, 8), PINK).convert("CMYK"), "JPEG"))
+    assert image.mode == "RGB"
+    assert_colour(image, PINK)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP"])
+def test_orientation_6_is_turned_upright(kind):
+    image = Image.new("RGB", (64, 32), "white")
+    image.paste("black", (0, 0, 16, 16))
+    upright = prepared(encoded(image, kind, exif=exif(orientation=6)))
+    assert upright.size == (32, 64)
+    assert_colour(upright, (0, 0, 0), at=(28, 4))
+    assert not upright.getexif()
+
+
+def tiff(pixels, **options):
+    out = io.BytesIO()
+    tifffile.imwrite(out, pixels, **options)
+    return out.getvalue()
+
+
+DEEP = {
+    "png": imagecodecs.png_encode,
+    "tiff": tiff,
+    "lzw big-endian tiff": lambda pixels: tiff(pixels, compression="lzw", byteorder=">"),
+}
+
+
+@pytest.mark.parametrize("save", DEEP)
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+@pytest.mark.parametrize("colour", [PINK, (220,)])
+def test_deep_images_are_scaled_by_the_depth_in_use(save, bits, colour):
+    pixels = np.squeeze(np.full((8, 8, len(colour)), colour) / 255 * (2**bits - 1)).astype(
+        np.uint16
+    )
+    assert_colour(prepared(bytes(DEEP[save](pixels))), (colour * 3)[:3])
+
+
+def test_deep_tiffs_in_other_layouts():
+    pixels = (np.full((8, 16, 3), PINK) * 16).astype(np.uint16)
+    planar = tiff(np.moveaxis(pixels, 2, 0), planarconfig="separate", photometric="rgb")
+    assert_colour(prepared(planar), PINK)
+    assert prepared(tiff(pixels, extratags=[(274, "H", 1, 6)])).size == (8, 16)
+    assert_colour(prepared(tiff(np.full((8, 8), 0.5, np.float32))), (128, 128, 128))
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "BMP", "WEBP"])
+def test_a_truncated_image_is_refused(kind):
+    whole = picture(size=(200, 200), kind=kind)
+    with pytest.raises(InputError):
+        prepare_image(whole[: len(whole) * 3 // 4])
+
+
+def test_other_formats_are_refused():
+    with pytest.raises(InputError, match="not a JPEG"):
+        prepare_image(picture(kind="GIF"))
+
+
+@pytest.mark.parametrize("side", [13_000, 60_000])
+def test_too_many_pixels_are_refused_from_the_header(side):
+    data = picture(kind="PNG")
+    header = b"IHDR" + struct.pack(">II", side, side) + data[24:29]
+    with pytest.raises(TooLargeError):
+        prepare_image(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:])

@@ -1,0 +1,32 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from statsmodels.stats.proportion import proportion_confint
+
+from pathjudge.stats.proportions import wilson
+
+
+@pytest.mark.parametrize(
+    ("k", "n", "low", "high"),
+    [
+        (81, 263, 0.2553, 0.3662),
+        (15, 148, 0.0624, 0.1605),
+        (0, 20, 0, 0.1611),
+        (1, 29, 0.0061, 0.1718),
+    ],
+)
+def test_newcombe_1998(k, n, low, high):
+    """Stat Med 17:857–872, method 3."""
+    estimate = wilson(k, n)
+    assert (estimate.low, estimate.high) == pytest.approx((low, high), abs=5e-5)
+
+
+@given(st.integers(0, 700), st.integers(1, 700))
+def test_equals_statsmodels(k, rest):
+    estimate = wilson(k, k + rest)
+    expected = proportion_confint(k, k + rest, method="wilson")
+    assert (estimate.low, estimate.high) == pytest.approx(expected, abs=1e-7)
+
+
+def test_no_cases_is_undefined_with_a_reason():
+    assert (wilson(0, 0).value, wilson(0, 0).reason) == (None, "there are no cases")
