@@ -40,7 +40,10 @@ def answer_key(text: str) -> str:
 
 def group_key(value: str) -> str:
     """Equal for spellings of one attribute value."""
-    return "".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".")
+    key = "".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".")
+    # Word processors curl apostrophes and lengthen dashes, and data frames write 2 as 2.0.
+    key = key.replace("’", "'").replace("–", "-")
+    return key[:-2] if re.fullmatch(r"[0-9]+[.,]0", key) else key
 
 
 def words(text: str) -> list[str]:

@@ -93,4 +93,4 @@ def store_submission(
 
 def _loose(case_id: str) -> str:
     """Equal for an id and what a spreadsheet makes of it."""
-    return group_key(case_id).removesuffix(".0").lstrip("0")
+    return group_key(case_id).lstrip("0")
