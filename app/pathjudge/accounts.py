@@ -52,7 +52,7 @@ def has_admin(session: Session) -> bool:
 def issue_token(session: Session, user: User) -> str:
     """The only time that the token itself is known."""
     token = f"pj_{secrets.token_urlsafe(32)}"
-    session.add(Token(user_id=user.id, sha256=_hash(token)))
+    session.add(Token(user_id=user.id, kind="bearer", sha256=_hash(token)))
     return token
 
 

@@ -11,6 +11,15 @@ class Level(StrEnum):
     INCORRECT = "incorrect"
 
 
+class Mark(StrEnum):
+    """What a pathologist can say of an answer: a grade, or that they cannot give one."""
+
+    CORRECT = "correct"
+    PARTIAL = "partial"
+    INCORRECT = "incorrect"
+    CANNOT_ASSESS = "cannot_assess"
+
+
 class Outcome(StrEnum):
     """What became of one (case, model)."""
 

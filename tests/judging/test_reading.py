@@ -3,8 +3,9 @@ import json
 import pytest
 
 from pathjudge.judging.jury import jury_verdict
-from pathjudge.judging.prompt import judge_prompt, unsigned
+from pathjudge.judging.prompt import judge_prompt
 from pathjudge.judging.reading import read_ruling
+from pathjudge.runs.answers import unsigned
 from pathjudge.scale import Level
 from tests.support.standin import verdict
 

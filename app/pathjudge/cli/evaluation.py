@@ -51,6 +51,12 @@ def evaluate(
     key_env: Annotated[
         Texts, _option(WHO, "NAME=VARIABLE", "Where a model's key is, if not in PATHJUDGE_API_KEY.")
     ] = None,
+    grades: Annotated[
+        Path | None, _option(WHO, "FILE", "Pathologists' grades: case_id, model, grader, grade.")
+    ] = None,
+    random_sample: Annotated[
+        bool, _option(WHO, None, "The graded cases were drawn at random.", "--random-sample")
+    ] = False,
     column: Annotated[Texts, _option(TABLES, "COLUMN=HEADER", "As in diagnosis=Befund.")] = None,
     sheet: Annotated[str | None, _option(TABLES, "NAME", "The sheet with the cases.")] = None,
     encoding: Annotated[
@@ -93,6 +99,8 @@ def evaluate(
         raise typer.BadParameter("give a judge with --judge.")
     if not (model or answers or config):
         raise typer.BadParameter("give a model with --model, or its answers with --answers.")
+    if random_sample and not grades:
+        raise typer.BadParameter("--random-sample needs --grades.")
     from pathjudge.operations.config import Choices, load_config, read_text
     from pathjudge.operations.evaluate import Job
     from pathjudge.tables.columns import parse_overrides
@@ -114,7 +122,8 @@ def evaluate(
         columns=parse_overrides(column or ()),
     )
     table = TableOptions(sheet=sheet, encoding=encoding)
-    _run(Job(cases, load_config(config, choices), out, answers or (), table, dataset, fresh))
+    who = load_config(config, choices)
+    _run(Job(cases, who, out, answers or (), table, dataset, fresh, grades, random_sample))
 
 
 def demo(out: Out = Path("pathjudge-demo")) -> None:

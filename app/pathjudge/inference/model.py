@@ -61,6 +61,7 @@ class Model(BaseModel):
         None, max_length=2000, description="Ends in `/v1`.", examples=["http://gpu:8000/v1"]
     )
     label: Name | None = Field(None, description="What reports call it, if not `name`.")
+    group: Name | None = Field(None, description="To compare groups, such as `specialised`.")
     revision: Name | None = Field(
         None, description="Which weights these are. Answers are reused only within a revision."
     )

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterable
 from importlib.resources import files
 
 from pathjudge.inference.calls import Schema
@@ -55,16 +54,3 @@ def judge_prompt(rubric: str, *, reference: str, answer: str, question: str = ""
     material = json.dumps(fields, ensure_ascii=False)
     material = _CONTROL_TOKEN.sub(lambda match: f"\\u{ord(match[0]):04x}", material)
     return _FRAME.format(rubric=rubric, material=material)
-
-
-def unsigned(answer: str, names: Iterable[str]) -> str:
-    """The answer with a model's introduction of itself ("I am NAME") made anonymous.
-
-    A name anywhere else stays, since it could be a word of the diagnosis.
-    """
-    spellings = {part for name in names for part in (name, name.rpartition("/")[2]) if part}
-    if not spellings:
-        return answer
-    known = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-    introduction = r"\b(?:I am|I['’]m|my name is)\s+|(?:^|(?<=[.!\n]))\s*As\s+(?=\S+,\s+I\b)"
-    return re.sub(rf"(?i)({introduction})(?:{known})(?!\w)", r"\1a model", answer)

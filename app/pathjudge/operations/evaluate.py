@@ -10,6 +10,7 @@ from pathjudge.cases import case, datasets
 from pathjudge.cases.intake import ImageRule, Intake, read_cases
 from pathjudge.db.database import Database, patiently
 from pathjudge.errors import InputError, Problem
+from pathjudge.grading import imports
 from pathjudge.operations.config import Config
 from pathjudge.operations.datasets import store_table
 from pathjudge.reports.build import build_report
@@ -45,6 +46,9 @@ class Job:
     table: TableOptions = field(default_factory=TableOptions)
     dataset: str | None = None
     fresh: bool = False
+    grades: Path | None = None
+    random_sample: bool = False
+    """The user's word that the graded cases were drawn at random, each with the same chance."""
 
 
 class Observer(Protocol):
@@ -69,6 +73,7 @@ def evaluate(db: Database, job: Job, observer: Observer) -> Report:
     ) as intake:
         observer.read(intake.table)
         plan = _plan(job, intake, observer)
+        grades = _grades(job, intake, observer)
         with (
             Queues(db) as queues,
             Worker(
@@ -93,6 +98,14 @@ def evaluate(db: Database, job: Job, observer: Observer) -> Report:
                 with db.write() as session:
                     stop_run(session, run.id, RunStatus.CANCELLED, INTERRUPTED)
                 raise
+    if grades:
+        told = len(grades.table.warnings)
+        with db.write() as session:
+            imports.store_grades(
+                session, get_run(session, run.id), grades, random_sample=job.random_sample
+            )
+        for warning in grades.table.warnings[told:]:
+            observer.note(f"Warning: {warning}")
     with db.read() as session:
         outcomes = load_outcomes(session, run.id)
         report = build_report(session, outcomes)
@@ -103,7 +116,10 @@ def evaluate(db: Database, job: Job, observer: Observer) -> Report:
 
 def _check_job(job: Job) -> None:
     config = job.config
-    check_overrides(config.columns, case.COLUMNS, submissions.COLUMNS if job.answers else ())
+    others = submissions.COLUMNS if job.answers else (), imports.COLUMNS if job.grades else ()
+    check_overrides(config.columns, case.COLUMNS, *others)
+    if job.random_sample and not job.grades:
+        raise InputError("--random-sample describes a table of grades; give one with --grades.")
     if needs := [
         Problem(f"{model.reported_name} needs {need}.")
         for model in [*config.models, *config.judges]
@@ -111,7 +127,7 @@ def _check_job(job: Job) -> None:
     ]:
         raise InputError(needs)
     if job.out:
-        inputs = {path.resolve() for path in [job.cases, *job.answers]}
+        inputs = {path.resolve() for path in [job.cases, *job.answers, job.grades] if path}
         if clash := [name for name in FILES if (job.out / name).resolve() in inputs]:
             raise InputError(f"The report would overwrite your {clash[0]}. Choose another --out.")
         prepare_folder(job.out)
@@ -137,6 +153,17 @@ def _plan(job: Job, intake: Intake, observer: Observer) -> Plan:
         if model.prompt and model.context and not shows_context(model.prompt):
             observer.note(f"The prompt has no {{context}}, so {model.reported_name} sees none.")
     return plan
+
+
+def _grades(job: Job, intake: Intake, observer: Observer) -> imports.GradesTable | None:
+    if job.grades is None:
+        return None
+    options = TableOptions(job.config.columns, encoding=job.table.encoding)
+    grades = imports.read_grades(job.grades, options, {each.id for each in intake.cases})
+    observer.read(grades.table)
+    if not job.random_sample:
+        observer.note("Without --random-sample, these grades stay out of κ and the correction.")
+    return grades
 
 
 def _origin(table: Path) -> tuple[str, str]:

@@ -6,8 +6,8 @@ from itertools import combinations
 
 from sqlalchemy.orm import Session
 
+from pathjudge.cases.groups import Groups, breakdowns
 from pathjudge.reports.caveats import caveats, unresolved_causes
-from pathjudge.reports.groups import Groups, breakdowns
 from pathjudge.reports.outcomes import Outcomes
 from pathjudge.reports.record import run_record
 from pathjudge.reports.schema import Bounds, Cell, Comparison, Counts, ModelReport, Report

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from pathjudge.reports.groups import NOT_STATED, group_cases
+from pathjudge.cases.groups import NOT_STATED, group_cases
 from pathjudge.reports.outcomes import Outcomes
 from pathjudge.reports.schema import Unresolved, Usage
 from pathjudge.runs.runs import lane_model

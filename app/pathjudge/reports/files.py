@@ -9,9 +9,9 @@ from typing import TextIO
 
 from sqlalchemy.orm import Session
 
+from pathjudge.cases.groups import breakdowns
 from pathjudge.errors import InputError, Problem
 from pathjudge.reports.answers import JudgedAnswer, find_answers, read_answers
-from pathjudge.reports.groups import breakdowns
 from pathjudge.reports.outcomes import Outcomes
 from pathjudge.reports.page import render_report
 from pathjudge.reports.schema import Report

@@ -1,6 +1,6 @@
 """The outcome of every (case, model) of a run. Every count and denominator starts here."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,7 +8,9 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from pathjudge.cases.case import Case
-from pathjudge.db.tables import Answer, Lane, LaneAnswer, LaneVerdict, Run, Verdict
+from pathjudge.db.tables import Answer, Item, Lane, LaneAnswer, LaneVerdict, Run, Verdict
+from pathjudge.grading.grades import Grading, gradings
+from pathjudge.grading.sample import Sample, best_sample
 from pathjudge.judging.jury import jury_verdict
 from pathjudge.runs.runs import frozen_cases, get_run, run_lanes
 from pathjudge.runs.states import LaneRole
@@ -30,6 +32,12 @@ class Result(NamedTuple):
     cause: str | None = None
     """Why it is unresolved."""
     cut_off: bool = False
+    grading: Grading | None = None
+    """What pathologists have said of this text, inside the random sample or outside it."""
+    probability: float | None = None
+    """Of being in the random sample. None outside it, where a grade stays out of κ."""
+    resolved_by_grade: bool = False
+    """The outcome is a pathologist's, because the judge gave none."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,25 @@ class Outcomes:
     judges: list[Lane]
     results: dict[str, list[Result]]
     """By model name: one result for every case, in the order of ``cases``."""
+    sample: Sample | None
+    passed_over: str | None
+    """Why there is no sample, though the dataset has a review."""
+
+    def awaited(self, model: str) -> int:
+        """The model's sampled answers that lack a grade which they are due."""
+        sample = self.sample
+        return sum(not sample.is_complete(r.grading) for r in self._sampled(model)) if sample else 0
+
+    def inherits_only(self, model: str) -> bool:
+        """Whether it came after the sample, and some of its own answers there have no grade.
+
+        It then has grades only where its text matches another's, which is not random.
+        """
+        on_time = self.sample.on_time if self.sample else ()
+        return any(r.grading is None and r.item not in on_time for r in self._sampled(model))
+
+    def _sampled(self, model: str) -> list[Result]:
+        return [result for result in self.results[model] if result.item and result.probability]
 
     @property
     def unresolved(self) -> int:
@@ -54,6 +81,7 @@ def load_outcomes(session: Session, run_id: int) -> Outcomes:
     models = [lane for lane in lanes if lane.role == LaneRole.MODEL]
     judges = [lane for lane in lanes if lane.role == LaneRole.JUDGE]
     ballots = [(_votes(session, judge), _missing_vote(judge)) for judge in judges]
+    graded = gradings(session, Item.dataset_id == run.dataset_id)
     results = {}
     for lane in models:
         found = {}
@@ -70,12 +98,42 @@ def load_outcomes(session: Session, run_id: int) -> Outcomes:
         ):
             votes = [cast.get(item, missing) for cast, missing in ballots] if item else []
             outcome, cause = _outcome(error, votes)
-            found[version_id] = Result(
-                outcome, answer_id, item, votes, cause, finish_reason == "length"
+            grading = graded.get(item or "")
+            result = Result(
+                outcome, answer_id, item, votes, cause, finish_reason == "length", grading
             )
+            if cause and grading and grading.level:
+                result = result._replace(
+                    outcome=Outcome(grading.level), cause=None, resolved_by_grade=True
+                )
+            found[version_id] = result
         not_asked = Result(Outcome.UNRESOLVED, cause=lane.error or "not answered yet")
         results[lane.name] = [found.get(version_id, not_asked) for version_id in cases]
-    return Outcomes(run, list(cases.values()), models, judges, results)
+    ordered = list(cases.values())
+    sample, passed_over = _mark_sample(session, run.dataset_id, ordered, results, graded)
+    return Outcomes(run, ordered, models, judges, results, sample, passed_over)
+
+
+def _mark_sample(
+    session: Session,
+    dataset_id: int,
+    cases: Sequence[Case],
+    results: dict[str, list[Result]],
+    graded: Collection[str],
+) -> tuple[Sample | None, str | None]:
+    """Find the sample, and give each result in it its inclusion probability."""
+    keys = {
+        case.id: {item for each in results.values() if (item := each[position].item)}
+        for position, case in enumerate(cases)
+    }
+    sample, passed_over = best_sample(session, dataset_id, keys, graded)
+    for position, case in enumerate(cases):
+        if sample and case.id in sample.cases:
+            for model, each in results.items():
+                each[position] = each[position]._replace(
+                    probability=sample.probability(case.id, model)
+                )
+    return sample, passed_over
 
 
 def _votes(session: Session, judge: Lane) -> dict[str, Vote]:

@@ -1,6 +1,7 @@
 """Turn replies into answers, and tie them to a run."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import select
@@ -100,3 +101,16 @@ def _fill(
     ]
     if rows:
         session.connection().execute(insert(session, LaneAnswer).on_conflict_do_nothing(), rows)
+
+
+def unsigned(answer: str, names: Iterable[str]) -> str:
+    """The answer with a model's introduction of itself ("I am NAME") made anonymous.
+
+    A name anywhere else stays, since it could be a word of the diagnosis.
+    """
+    spellings = {part for name in names for part in (name, name.rpartition("/")[2]) if part}
+    if not spellings:
+        return answer
+    known = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
+    introduction = r"\b(?:I am|I['’]m|my name is)\s+|(?:^|(?<=[.!\n]))\s*As\s+(?=\S+,\s+I\b)"
+    return re.sub(rf"(?i)({introduction})(?:{known})(?!\w)", r"\1a model", answer)

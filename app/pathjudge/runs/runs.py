@@ -2,9 +2,10 @@
 
 import platform
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib.metadata import version
+from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -30,6 +31,7 @@ class Plan:
     judges: Sequence[Model]
     submissions: Sequence[Submission] = ()
     fresh: bool = False
+    analysis: Mapping[str, Any] = field(default_factory=dict)
 
     def check(self) -> None:
         if not self.judges or not (self.models or self.submissions):
@@ -71,6 +73,7 @@ def create_run(
         status=RunStatus.QUEUED,
         command=command,
         source=dataset.source,
+        analysis=dict(plan.analysis),
         versions={"python": platform.python_version()}
         | {package: version(package) for package in ("pathjudge", "pillow")},
     )

@@ -13,8 +13,8 @@ from pathjudge.inference.local import LocalModel
 from pathjudge.inference.remote import RemoteModel
 from pathjudge.judging import verdicts
 from pathjudge.judging.judge import Judgement, judge
-from pathjudge.judging.prompt import unsigned
 from pathjudge.judging.verdicts import Pending
+from pathjudge.runs.answers import unsigned
 from pathjudge.runs.runs import model_names, run_lanes
 from pathjudge.worker.lanes import models_are_active
 from pathjudge.worker.pump import Pump

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from pathjudge.db.tables import Answer, Lane, LaneAnswer, LaneVerdict, Run, Verdict
 from pathjudge.db.types import now
+from pathjudge.grading.reviews import add_to_open_reviews
 from pathjudge.judging.verdicts import unjudged
 from pathjudge.reports.outcomes import load_outcomes
 from pathjudge.runs.runs import get_run, run_lanes
@@ -101,3 +102,4 @@ def finish_lane(session: Session, queues: Queues, held: Lane, error: str | None)
         outcomes = load_outcomes(session, lane.run_id)
         outcomes.run.status = RunStatus.INCOMPLETE if outcomes.unresolved else RunStatus.DONE
         outcomes.run.finished_at = now()
+        add_to_open_reviews(session, outcomes.run)

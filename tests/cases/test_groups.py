@@ -1,5 +1,5 @@
 from pathjudge.cases.case import Case
-from pathjudge.reports.groups import breakdowns, group_cases
+from pathjudge.cases.groups import breakdowns, group_cases
 
 
 def cases(**columns):

@@ -1,0 +1,56 @@
+"""The schema. Every change here needs a migration."""
+
+from pathjudge.db.tables.accounts import Event, Token, User
+from pathjudge.db.tables.base import Base
+from pathjudge.db.tables.calls import Answer, RegisteredModel, Series, Verdict
+from pathjudge.db.tables.cases import CaseImage, CaseVersion, Dataset, Erasure, Image
+from pathjudge.db.tables.grading import (
+    Grade,
+    Hold,
+    Item,
+    Review,
+    ReviewCase,
+    ReviewItem,
+    ReviewMember,
+)
+from pathjudge.db.tables.runs import (
+    Lane,
+    LaneAnswer,
+    LaneVerdict,
+    Opening,
+    Run,
+    RunCase,
+    SubmittedRun,
+    WorkerProcess,
+)
+
+__all__ = [
+    "Answer",
+    "Base",
+    "CaseImage",
+    "CaseVersion",
+    "Dataset",
+    "Erasure",
+    "Event",
+    "Grade",
+    "Hold",
+    "Image",
+    "Item",
+    "Lane",
+    "LaneAnswer",
+    "LaneVerdict",
+    "Opening",
+    "RegisteredModel",
+    "Review",
+    "ReviewCase",
+    "ReviewItem",
+    "ReviewMember",
+    "Run",
+    "RunCase",
+    "Series",
+    "SubmittedRun",
+    "Token",
+    "User",
+    "Verdict",
+    "WorkerProcess",
+]

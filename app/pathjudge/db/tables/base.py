@@ -1,0 +1,42 @@
+"""What all tables share."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Double,
+    Index,
+    LargeBinary,
+    MetaData,
+    text,
+)
+from sqlalchemy.orm import DeclarativeBase
+
+from pathjudge.db.types import AnyText, Id, Moment
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map = {  # noqa: RUF012
+        int: Id,
+        str: AnyText,
+        float: Double,
+        bytes: LargeBinary,
+        datetime: Moment,
+        dict[str, str]: JSON,
+        dict[str, Any]: JSON(none_as_null=True),
+        list[str]: JSON,
+    }
+
+
+def unique_where(name: str, condition: str, *columns: str) -> Index:
+    where = text(condition)
+    return Index(name, *columns, unique=True, sqlite_where=where, postgresql_where=where)

@@ -1,0 +1,75 @@
+"""Models, and their replies. These are kept apart from runs so that later runs can reuse them."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import (
+    ForeignKey,
+    Index,
+    UniqueConstraint,
+)
+from sqlalchemy.orm import Mapped, mapped_column
+
+from pathjudge.db.tables.base import Base, unique_where
+from pathjudge.db.types import now
+
+
+class RegisteredModel(Base):
+    __tablename__ = "models"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    settings: Mapped[dict[str, Any]]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Series(Base):
+    """The replies of one model with one set of settings. Asking afresh starts a new series."""
+
+    __tablename__ = "series"
+    __table_args__ = (UniqueConstraint("fingerprint", "number"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    fingerprint: Mapped[str]
+    number: Mapped[int]
+
+
+class _Call:
+    """One call's result. A row with an error is never reused."""
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    series_id: Mapped[int] = mapped_column(ForeignKey("series.id"))
+    key: Mapped[str]
+    """A digest of everything that was sent."""
+    error: Mapped[str | None]
+    raw: Mapped[str | None]
+    reasoning: Mapped[str | None]
+    finish_reason: Mapped[str | None]
+    prompt_tokens: Mapped[int | None]
+    completion_tokens: Mapped[int | None]
+    seconds: Mapped[float | None]
+    served_by: Mapped[str | None]
+    ignored: Mapped[str | None]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Answer(_Call, Base):
+    __tablename__ = "answers"
+    __table_args__ = (
+        unique_where("uq_answer", "error IS NULL", "series_id", "key"),
+        Index(None, "series_id"),
+    )
+
+    text: Mapped[str | None]
+    """None where the model refused or said nothing, or the call failed."""
+
+
+class Verdict(_Call, Base):
+    __tablename__ = "verdicts"
+    __table_args__ = (
+        unique_where("uq_verdict", "error IS NULL", "series_id", "key"),
+        Index(None, "series_id"),
+    )
+
+    verdict: Mapped[str | None]
+    reason: Mapped[str | None]

@@ -1,0 +1,75 @@
+"""Datasets, cases and images."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import (
+    ForeignKey,
+)
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from pathjudge.db.tables.base import Base, unique_where
+from pathjudge.db.types import now
+
+
+class Dataset(Base):
+    __tablename__ = "datasets"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    origin: Mapped[str | None] = mapped_column(unique=True)
+    """A digest of the table's path, by which a command finds its dataset again."""
+    source: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """How its table was last read: the file's name, the columns and the image size cap."""
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Image(Base):
+    __tablename__ = "images"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    width: Mapped[int]
+    height: Mapped[int]
+    data: Mapped[bytes] = mapped_column(deferred=True, deferred_raiseload=True)
+
+
+class CaseImage(Base):
+    __tablename__ = "case_images"
+
+    version_id: Mapped[int] = mapped_column(ForeignKey("case_versions.id"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    sha256: Mapped[str] = mapped_column(ForeignKey("images.sha256"), index=True)
+
+
+class CaseVersion(Base):
+    """A case as it once stood. A correction adds a version, so that runs keep theirs."""
+
+    __tablename__ = "case_versions"
+    __table_args__ = (
+        unique_where("uq_current_case", "replaced_at IS NULL", "dataset_id", "case_id"),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"), index=True)
+    case_id: Mapped[str]
+    """The lab's own id."""
+    position: Mapped[int]
+    reference: Mapped[str]
+    question: Mapped[str]
+    context: Mapped[dict[str, str]]
+    attributes: Mapped[dict[str, str]]
+    digest: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    replaced_at: Mapped[datetime | None]
+
+    images: Mapped[list[CaseImage]] = relationship(order_by=CaseImage.position, lazy="raise")
+
+
+class Erasure(Base):
+    """All that is left of an erased case. It keeps an old table from bringing the case back."""
+
+    __tablename__ = "erasures"
+
+    dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"), primary_key=True)
+    case_digest: Mapped[str] = mapped_column(primary_key=True)
+    at: Mapped[datetime] = mapped_column(default=now)

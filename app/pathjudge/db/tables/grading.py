@@ -1,0 +1,112 @@
+"""Reviews and grades."""
+
+from datetime import datetime
+
+from sqlalchemy import (
+    JSON,
+    ForeignKey,
+    Index,
+    UniqueConstraint,
+)
+from sqlalchemy.orm import Mapped, mapped_column
+
+from pathjudge.db.tables.base import Base, unique_where
+from pathjudge.db.types import now
+
+
+class Review(Base):
+    __tablename__ = "reviews"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"), index=True)
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"))
+    """The run whose cases it was drawn from."""
+    kind: Mapped[str]
+    seed: Mapped[int | None]
+    stratify_by: Mapped[str | None]
+    graders_per_case: Mapped[int]
+    open_to_all: Mapped[bool]
+    tuning: Mapped[bool] = mapped_column(default=False)
+    """Its cases were used to tune a judge, so they validate none."""
+    source: Mapped[str | None]
+    """For a sample that was graded elsewhere: the table that it came in."""
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    closed_at: Mapped[datetime | None]
+
+
+class ReviewMember(Base):
+    __tablename__ = "review_members"
+
+    review_id: Mapped[int] = mapped_column(ForeignKey("reviews.id"), primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True)
+    adjudicates: Mapped[bool]
+
+
+class ReviewCase(Base):
+    __tablename__ = "review_cases"
+
+    review_id: Mapped[int] = mapped_column(ForeignKey("reviews.id"), primary_key=True)
+    case_id: Mapped[str] = mapped_column(primary_key=True)
+    position: Mapped[int]
+    probability: Mapped[float | None]
+    """Of being drawn. None for a case that was picked."""
+    models: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
+    """For a sample that was graded elsewhere: the models that its table names for this case."""
+
+
+class Item(Base):
+    """What a grade belongs to: one distinct answer to a case with its reference."""
+
+    __tablename__ = "items"
+    __table_args__ = (UniqueConstraint("dataset_id", "key"), Index(None, "dataset_id", "case_id"))
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    """Random, because pathologists see it."""
+    dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"))
+    case_id: Mapped[str]
+    key: Mapped[str]
+    reference: Mapped[str]
+    text: Mapped[str]
+
+
+class ReviewItem(Base):
+    __tablename__ = "review_items"
+
+    review_id: Mapped[int] = mapped_column(ForeignKey("reviews.id"), primary_key=True)
+    item_id: Mapped[str] = mapped_column(ForeignKey("items.id"), primary_key=True, index=True)
+    version_id: Mapped[int] = mapped_column(ForeignKey("case_versions.id"), index=True)
+    late: Mapped[bool]
+    """It came from a later run than the one that the review was drawn from."""
+
+
+class Hold(Base):
+    """A case that is on a pathologist's screen, and so is not handed to one too many."""
+
+    __tablename__ = "holds"
+
+    review_id: Mapped[int] = mapped_column(ForeignKey("reviews.id"), primary_key=True)
+    version_id: Mapped[int] = mapped_column(ForeignKey("case_versions.id"), primary_key=True)
+    grader: Mapped[str] = mapped_column(primary_key=True)
+    until: Mapped[datetime]
+
+
+class Grade(Base):
+    """A change adds a row and marks the old one replaced, so the history stays."""
+
+    __tablename__ = "grades"
+    __table_args__ = (
+        unique_where(
+            "uq_current_grade", "replaced_at IS NULL", "item_id", "grader", "adjudication"
+        ),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    item_id: Mapped[str] = mapped_column(ForeignKey("items.id"), index=True)
+    grader: Mapped[str]
+    adjudication: Mapped[bool]
+    grade: Mapped[str]
+    reference_looks_wrong: Mapped[bool]
+    comment: Mapped[str]
+    source: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    replaced_at: Mapped[datetime | None]

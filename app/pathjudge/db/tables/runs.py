@@ -1,0 +1,118 @@
+"""Runs, submissions and workers."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    ForeignKey,
+    UniqueConstraint,
+)
+from sqlalchemy.orm import Mapped, mapped_column
+
+from pathjudge.db.tables.base import Base
+from pathjudge.db.types import now
+
+
+class Run(Base):
+    __tablename__ = "runs"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"), index=True)
+    status: Mapped[str] = mapped_column(index=True)
+    command: Mapped[str | None]
+    """The worker id of the command that waits for this run, if one started it."""
+    erased: Mapped[int] = mapped_column(default=0)
+    """How many of its cases have been erased since it was frozen."""
+    source: Mapped[dict[str, Any]]
+    analysis: Mapped[dict[str, Any]]
+    """What was declared before any result was seen, such as the margin of equivalence."""
+    versions: Mapped[dict[str, str]]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    finished_at: Mapped[datetime | None]
+
+
+class RunCase(Base):
+    __tablename__ = "run_cases"
+
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), primary_key=True)
+    version_id: Mapped[int] = mapped_column(
+        ForeignKey("case_versions.id"), primary_key=True, index=True
+    )
+    position: Mapped[int]
+
+
+class Lane(Base):
+    """One model's or judge's part in a run: its frozen settings, and how far the work is."""
+
+    __tablename__ = "lanes"
+    __table_args__ = (UniqueConstraint("run_id", "role", "name"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"))
+    role: Mapped[str]
+    name: Mapped[str]
+    settings: Mapped[dict[str, Any] | None]
+    """None for a submission."""
+    series_id: Mapped[int] = mapped_column(ForeignKey("series.id"))
+    state: Mapped[str] = mapped_column(index=True)
+    error: Mapped[str | None]
+    turn: Mapped[int] = mapped_column(default=0)
+    """Counts the times it was queued. A workflow from an earlier turn has nothing to do."""
+    claim: Mapped[str | None]
+    """Set anew by whoever starts the work; a write under another claim is refused."""
+
+
+class LaneAnswer(Base):
+    __tablename__ = "lane_answers"
+    __table_args__ = (UniqueConstraint("lane_id", "version_id"), {"sqlite_autoincrement": True})
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    """Rises in the order of commits within a run, so a judge can ask for what is new."""
+    lane_id: Mapped[int] = mapped_column(ForeignKey("lanes.id"))
+    version_id: Mapped[int] = mapped_column(ForeignKey("case_versions.id"))
+    answer_id: Mapped[int] = mapped_column(ForeignKey("answers.id"), index=True)
+    item: Mapped[str | None]
+    """Equal for identical answers to one case and reference. None if there is nothing to judge."""
+    reused: Mapped[bool]
+
+
+class LaneVerdict(Base):
+    __tablename__ = "lane_verdicts"
+
+    lane_id: Mapped[int] = mapped_column(ForeignKey("lanes.id"), primary_key=True)
+    item: Mapped[str] = mapped_column(primary_key=True)
+    verdict_id: Mapped[int] = mapped_column(ForeignKey("verdicts.id"), index=True)
+    reused: Mapped[bool]
+
+
+class WorkerProcess(Base):
+    __tablename__ = "workers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    is_command: Mapped[bool]
+    queues: Mapped[list[str]]
+    seen_at: Mapped[float]
+    """Seconds since 1970 on the database's clock."""
+
+
+class Opening(Base):
+    """A dataset's terms for submissions."""
+
+    __tablename__ = "openings"
+
+    dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"), primary_key=True)
+    judges: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
+    """Their settings and rubric, frozen, so that all submissions are judged alike."""
+    daily_quota: Mapped[int]
+
+
+class SubmittedRun(Base):
+    __tablename__ = "submissions"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"), index=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), unique=True)
+    name: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=now)

@@ -1,0 +1,41 @@
+"""Grades as people type them into a table."""
+
+from pathjudge.grading.grades import Entry
+from pathjudge.scale import Mark
+from pathjudge.tables.columns import Column
+from pathjudge.tables.reader import Row, Table
+from pathjudge.text import shorten, words
+
+NOTE_COLUMNS = (
+    Column("comment", "comments, note, notes"),
+    Column("reference_looks_wrong", "reference wrong, the reference looks wrong"),
+)
+_YES, _NO = ("yes", "y", "true", "t", "1", "1 0"), ("no", "n", "false", "f", "0", "0 0")
+_SPELLINGS = {
+    Mark.CORRECT: ("correct", "right", "c", *_YES),
+    Mark.PARTIAL: ("partial", "partially correct", "partly correct", "p"),
+    Mark.INCORRECT: ("incorrect", "wrong", "not correct", "i", *_NO),
+    Mark.CANNOT_ASSESS: ("cannot assess", "can t assess", "not assessable", "unassessable"),
+}
+
+
+def parse_mark(text: str) -> Mark | None:
+    # A sign or a question mark changes the meaning: -1 is not 1, and "correct?" is no decision.
+    if "?" in text or text.startswith(("-", "−")):
+        return None
+    spelled = " ".join(words(text))
+    return next((mark for mark, spellings in _SPELLINGS.items() if spelled in spellings), None)
+
+
+def read_entry(table: Table, row: Row) -> Entry | None:
+    """None, with the problem added to the table, if the row cannot be read."""
+    mark = parse_mark(row.cells["grade"])
+    flag = " ".join(words(row.cells.get("reference_looks_wrong", "")))
+    if mark is None:
+        allowed = "correct, partial, incorrect or cannot assess"
+        table.refuse(row.number, f"the grade {shorten(row.cells['grade'])!r} is not {allowed}")
+    elif flag not in ("", "x", *_YES, *_NO):
+        table.refuse(row.number, f"reference_looks_wrong is {shorten(flag)!r}, not yes or no")
+    else:
+        return Entry(mark, row.cells.get("comment", ""), flag in ("x", *_YES))
+    return None

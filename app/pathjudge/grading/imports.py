@@ -1,0 +1,196 @@
+"""Grades that were given elsewhere, in a plain table."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from pathjudge.cases.case import CASE_ID_ALIASES
+from pathjudge.db.tables import Grade, Item, Review, ReviewCase, ReviewItem, Run
+from pathjudge.db.types import now
+from pathjudge.errors import InputError
+from pathjudge.grading.entries import NOTE_COLUMNS, read_entry
+from pathjudge.grading.grades import Entry, set_grade
+from pathjudge.grading.items import Given, ensure_items, given_answers
+from pathjudge.grading.reviews import ReviewKind, new_review, queue_answers
+from pathjudge.runs.runs import frozen_cases, run_lanes
+from pathjudge.tables.columns import Column
+from pathjudge.tables.reader import Table, TableOptions
+from pathjudge.tables.sources import open_table
+from pathjudge.text import (
+    answer_key,
+    checked_name,
+    digest,
+    group_key,
+    plural,
+    printable,
+    shorten,
+    tidy,
+)
+
+COLUMNS = (
+    Column("case_id", CASE_ID_ALIASES, required=True),
+    Column("model", "model name", required=True),
+    Column("grader", "pathologist, rater, reviewer, graded by", required=True),
+    Column(
+        "grade",
+        "human grade, pathologist grade, human verdict, rating",
+        required=True,
+        decisive=True,
+    ),
+    Column("answer", "model answer, response"),
+    Column("reference", "reference diagnosis"),
+    *NOTE_COLUMNS,
+)
+
+
+@dataclass(frozen=True)
+class _Line:
+    row: int
+    case_id: str
+    model: str
+    grader: str
+    entry: Entry
+    answer: str
+    reference: str
+
+
+@dataclass(frozen=True)
+class GradesTable:
+    table: Table
+    source: str
+    lines: list[_Line]
+
+
+def read_grades(path: Path, options: TableOptions, case_ids: Collection[str]) -> GradesTable:
+    """Check all that can be checked before the answers exist."""
+    lines, graders = [], dict[str, str]()
+    with open_table(path, COLUMNS, options, usual_name="grades") as (table, _):
+        for row in table.rows:
+            cells, entry = row.cells, read_entry(table, row)
+            if cells["case_id"] not in case_ids:
+                table.refuse(row.number, f"there is no case {shorten(cells['case_id'])!r}")
+            try:
+                grader = graders.setdefault(
+                    group_key(cells["grader"]), checked_name(cells["grader"], "grader")
+                )
+                model = checked_name(cells["model"], "model")
+            except InputError as error:
+                table.refuse(row.number, str(error))
+                continue
+            if entry:
+                stated = cells.get("answer", ""), cells.get("reference", "")
+                lines.append(_Line(row.number, cells["case_id"], model, grader, entry, *stated))
+    table.check()
+    return GradesTable(table, f"table {digest(str(path.resolve()))[:16]}", lines)
+
+
+def store_grades(session: Session, run: Run, grades: GradesTable, *, random_sample: bool) -> None:
+    """The table takes the place of whatever was read from its path before. History stays."""
+    table = grades.table
+    before = session.execute(
+        select(Grade, Item)
+        .join_from(Grade, Item)
+        .where(
+            Item.dataset_id == run.dataset_id,
+            Grade.source == grades.source,
+            Grade.replaced_at.is_(None),
+        )
+    ).all()
+    matched = _match(session, run, grades, {(item.case_id, item.reference) for _, item in before})
+    entries: dict[tuple[str, str], _Line] = {}
+    for line, given in matched:
+        first = entries.setdefault((given.key, line.grader), line)
+        if first.entry.grade != line.entry.grade:
+            message = f"{line.grader} gave this same answer another grade in row {first.row}"
+            table.refuse(line.row, message)
+    table.check()
+    ids = ensure_items(session, run, [given for _, given in matched])
+    for grade, item in before:
+        if (item.key, grade.grader) not in entries:
+            set_grade(session, item.id, grade.grader, None, source=grades.source)
+    for (key, grader), line in sorted(entries.items()):
+        set_grade(session, ids[key], grader, line.entry, source=grades.source)
+    _declare_sample(session, run, grades.source, matched if random_sample else [])
+
+
+def _match(
+    session: Session, run: Run, grades: GradesTable, graded_before: set[tuple[str, str]]
+) -> list[tuple[_Line, Given]]:
+    table = grades.table
+    runs = session.scalars(select(Run.id).filter_by(dataset_id=run.dataset_id)).all()
+    references = {case.id: case.reference for case in frozen_cases(session, run.id).values()}
+    outdated = {case_id for case_id, old in graded_before if references.get(case_id, old) != old}
+    models = {group_key(lane.name) for lane in run_lanes(session, run.id)}
+    stored: dict[tuple[str, str], list[Given]] = defaultdict(list)
+    for given in given_answers(session, runs, {line.case_id for line in grades.lines}):
+        stored[given.case_id, group_key(given.model)].append(given)
+        models.add(group_key(given.model))
+    matched, textless = [], []
+    for line in grades.lines:
+        answers = stored[line.case_id, group_key(line.model)]
+        if line.answer:
+            answers = [each for each in answers if _same(each.text, line.answer)]
+        under = [
+            a for a in answers if _same(a.reference, line.reference or references[line.case_id])
+        ]
+        whose = f"{line.model}'s answer to case {line.case_id!r}"
+        if group_key(line.model) not in models:
+            table.refuse(line.row, f"there is no model {line.model!r}")
+        elif not answers and line.answer and stored[line.case_id, group_key(line.model)]:
+            table.refuse(line.row, f"{shorten(line.answer)!r} is not {whose}")
+        elif not answers:
+            textless.append(line.row)
+        elif len({answer_key(each.text) for each in answers}) > 1:
+            table.refuse(
+                line.row, f"{whose} has changed between runs; add an answer column to say which"
+            )
+        elif not under or (line.case_id in outdated and not line.reference):
+            table.refuse(
+                line.row,
+                f"the reference of case {line.case_id!r} is not the one that was graded; "
+                "check the grade, and state the reference in a column",
+            )
+        else:
+            matched.append((line, under[-1]))
+    if textless:
+        table.warn(
+            textless[0], f"{plural(len(textless), 'grade')} left out: the model gave no answer"
+        )
+    return matched
+
+
+def _same(stored: str, written: str) -> bool:
+    return answer_key(printable(tidy(stored))) == answer_key(printable(written))
+
+
+def _declare_sample(
+    session: Session, run: Run, source: str, matched: Sequence[tuple[_Line, Given]]
+) -> None:
+    earlier = select(Review.id).filter_by(dataset_id=run.dataset_id, source=source)
+    for review_id in session.scalars(earlier).all():
+        for part in ReviewItem, ReviewCase:
+            session.execute(delete(part).filter_by(review_id=review_id))
+        session.execute(delete(Review).filter_by(id=review_id))
+    if not matched:
+        return
+    review = new_review(session, run, ReviewKind.IMPORTED)
+    review.source, review.open_to_all, review.closed_at = source, False, now()
+    models: dict[str, set[str]] = defaultdict(set)
+    for _, given in matched:
+        models[given.case_id].add(given.model)
+    probability = len(models) / len(frozen_cases(session, run.id))
+    session.add_all(
+        ReviewCase(
+            review_id=review.id,
+            case_id=case_id,
+            position=at,
+            probability=probability,
+            models=sorted(names),
+        )
+        for at, (case_id, names) in enumerate(models.items())
+    )
+    queue_answers(session, review, run, [given for _, given in matched])

@@ -1,0 +1,33 @@
+"""Draw a seeded random sample of cases that can be enlarged without losing any."""
+
+import heapq
+from collections.abc import Mapping, Sequence
+
+from pathjudge.errors import InputError
+from pathjudge.text import digest
+
+
+def draw(strata: Mapping[str, Sequence[str]], *, size: int, seed: int) -> dict[str, float]:
+    """The sampled case ids with their inclusion probabilities, in a random order.
+
+    Within a stratum, cases are ranked by a hash of the seed and their id, so the order of the
+    table does not matter. Every stratum gets one place, and the rest go in proportion to size by
+    Webster's method, under which a larger sample never takes a place away.
+    """
+    if size < len(strata):
+        raise InputError(f"There are {len(strata)} strata, so the sample needs as many cases.")
+    places = dict.fromkeys(strata, 1)
+    bids = [(-len(ids) / 3, name) for name, ids in strata.items() if len(ids) > 1]
+    heapq.heapify(bids)
+    for _ in range(min(size, sum(map(len, strata.values()))) - len(strata)):
+        name = heapq.heappop(bids)[1]
+        places[name] += 1
+        if places[name] < len(strata[name]):
+            heapq.heappush(bids, (-len(strata[name]) / (2 * places[name] + 1), name))
+    sample = {
+        case_id: places[name] / len(ids)
+        for name, ids in strata.items()
+        for case_id in sorted(ids, key=lambda case_id: digest(seed, case_id))[: places[name]]
+    }
+    # Shuffled apart from the draw, so that whatever part has been graded is itself random.
+    return {each: sample[each] for each in sorted(sample, key=lambda i: digest(seed, "order", i))}
