@@ -53,5 +53,9 @@ class ForbiddenError(PathjudgeError):
     """A role that may not do this."""
 
 
+class QuotaError(PathjudgeError):
+    """More submissions than a day allows."""
+
+
 class StorageError(PathjudgeError):
     """A database that cannot be opened or written."""

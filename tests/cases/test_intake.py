@@ -103,6 +103,8 @@ def test_a_zip_with_two_tables_is_refused_unless_one_is_called_cases():
     files = {"a.jpg": A, "old.csv": table("a.jpg"), "new.csv": table("a.jpg")}
     with pytest.raises(InputError, match="could each be the table"):
         take(zipped(files))
+    with pytest.raises(InputError, match="could each be the table"):
+        take(zipped(files | {"new.csv": b"id,image,diagnosis,final diagnosis\n1,a.jpg,x,y"}))
     assert take(zipped(files | {"Cases.csv": table("a.jpg")}))[0] == [[A]]
 
 

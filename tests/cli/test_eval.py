@@ -309,3 +309,11 @@ def test_a_judge_that_has_gone_idle_is_woken(lab, server, cases, monkeypatch):
     monkeypatch.setattr("pathjudge.worker.judging._LINGER_SECONDS", 0)
     server.delay = lambda call: 0.8 * case_number(call) if call.model == "vlm" else 0
     assert lab.eval(cases).outcomes == ["correct"] * 3
+
+
+def test_a_case_that_always_looks_like_an_outage_cannot_block_the_rest_for_good(lab, server):
+    cases = write_study(lab.folder, 6)
+    server.models["vlm"] = lambda call: error(503) if case_number(call) == 1 else right_answer(call)
+    (config := lab.folder / "study.toml").write_text("[defaults]\npatience = 0\nconcurrency = 1")
+    assert lab.eval(cases, "--config", config).outcomes.count("correct") == 1
+    assert lab.eval(cases, "--config", config).outcomes.count("correct") == 5

@@ -101,6 +101,19 @@ def test_deep_images_are_scaled_by_the_depth_in_use(save, bits, colour):
     assert_colour(prepared(bytes(DEEP[save](pixels))), (colour * 3)[:3])
 
 
+def test_a_scale_bar_or_hot_pixel_does_not_darken_the_picture():
+    pixels = np.full((200, 200), 3520, np.uint16)
+    pixels[190, 100:180], pixels[100, 100] = 65_535, 9000
+    assert_colour(prepared(tiff(pixels)), (219, 219, 219))
+
+
+def test_tiffs_with_several_pages():
+    thumbnail, full = Image.new("RGB", (8, 8)), Image.new("RGB", (80, 80), PINK)
+    assert_colour(prepared(encoded(thumbnail, "TIFF", save_all=True, append_images=[full])), PINK)
+    with pytest.raises(InputError, match="export it as RGB"):
+        prepare_image(tiff(np.zeros((3, 8, 8), np.uint8), imagej=True, metadata={"axes": "CYX"}))
+
+
 def test_deep_tiffs_in_other_layouts():
     pixels = (np.full((8, 16, 3), PINK) * 16).astype(np.uint16)
     planar = tiff(np.moveaxis(pixels, 2, 0), planarconfig="separate", photometric="rgb")

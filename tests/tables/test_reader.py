@@ -88,7 +88,7 @@ SAVED = {
     "title with commas above semicolons": "a, b, c, d, e, f\n" + delimited(delimiter=";"),
     "group header": delimited([["Case", "", "Truth", ""], HEADER, *ROWS]),
     "blank rows": delimited([[], HEADER, [""] * 4, ROWS[0], [" "], ROWS[1], [""] * 4]),
-    "header again": delimited([HEADER, ROWS[0], HEADER, ROWS[1]]),
+    "header again": delimited([HEADER, ROWS[0], map(str.upper, HEADER), ROWS[1]]),
     "trailing separator": delimited([[*row, ""] for row in (HEADER, *ROWS)]),
     "trailing separator below the header": delimited([HEADER, *([*row, ""] for row in ROWS)]),
     "index column": delimited([["", *HEADER], *([n, *row] for n, row in enumerate(ROWS))]),
@@ -149,6 +149,19 @@ def test_an_encoding_that_could_be_two_is_asked_for():
         ("id,image,diagnosis\n1,a,x\n2,b,Carcinoma, NOS", "row 3: 4 cells under 3 headers"),
         ("id,image,diagnosis,organ\n1,a,x,\n2,b,Carcinoma, NOS,", "row 3: 5 cells under 4"),
         ('id,image,diagnosis\n1,a,"x\n2,b,y', "row 2: a cell opens with a quotation mark"),
+        ('id\timage\tdiagnosis\tregion\n1\ta\tx\t"\n2\tb\ty\t"\n', "row 2: a stray quotation mark"),
+        (
+            'id,image,history,diagnosis\n1,a,"mole,x\n2,b,,y\n3,c,size 2",z',
+            "row 2: a stray quotation",
+        ),
+        (
+            workbook(
+                [["id", "image", "Dx (WHO)"], ROWS[0][:3]],
+                [HEADER, *ROWS],
+                change=lambda sheet: setattr(sheet, "sheet_state", "hidden"),
+            ),
+            "sheet 'Tab 1', row 1: no column 'diagnosis'",
+        ),
         ("id,image,diagnosis\n1,a,#N/A", "row 2: diagnosis holds the spreadsheet error #N/A"),
         ("id,image,diagnosis\n1,a," + "x" * 200_000, "row 2: diagnosis is longer than 100,000"),
         ('[{"id": 1, "image": "a", "diagnosis": "x", "diagnosis": "y"}]', "stands twice"),
@@ -173,6 +186,15 @@ def test_options_settle_what_is_ambiguous():
     assert cells(workbook([HEADER, ROWS[0]], [HEADER, ROWS[1]]), sheet="tab 2") == EXPECTED[1:]
     [row] = read("id,image,diagnosis,Site\n1,a,x,Lagos", columns={"site": ""}).rows
     assert ("site" in row.cells, row.extras) == (False, {"other_site": "Lagos"})
+
+
+def test_an_encoding_meant_for_another_file_does_not_garble_utf8():
+    assert cells(CLEAN, encoding="cp1252") == EXPECTED
+
+
+def test_prose_of_several_lines_is_one_cell():
+    text = "Lipoma\nWell circumscribed, mature, bland"
+    assert cells(delimited([HEADER[:3], ["1", "a", text]]))[0]["diagnosis"] == text
 
 
 def test_a_workbook_reads_as_it_shows():

@@ -11,10 +11,10 @@ from sqlalchemy.orm import Session, selectinload
 from pathjudge.cases.case import Case
 from pathjudge.cases.intake import Intake
 from pathjudge.db.database import insert
-from pathjudge.db.tables import CaseImage, CaseVersion, Dataset, Image
+from pathjudge.db.tables import CaseImage, CaseVersion, Dataset, Erasure, Image
 from pathjudge.db.types import now
 from pathjudge.errors import NotFoundError
-from pathjudge.text import checked_name, printable, shorten
+from pathjudge.text import checked_name, digest, printable, shorten
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,23 @@ def load_cases(session: Session, query: Select[CaseVersion]) -> dict[int, Case]:
         id_: Case(case_id, reference, question, context, attributes, tuple(images[id_]))
         for id_, case_id, reference, question, context, attributes in session.execute(columns)
     }
+
+
+def load_current(session: Session, dataset_id: int) -> dict[int, Case]:
+    current = select(CaseVersion).filter_by(dataset_id=dataset_id, replaced_at=None)
+    return load_cases(session, current.order_by(CaseVersion.position, CaseVersion.id))
+
+
+def erasure_digest(dataset_id: int, case_id: str) -> str:
+    return digest("erased", dataset_id, case_id)
+
+
+def refuse_erased(session: Session, dataset: Dataset, intake: Intake) -> None:
+    erased = set(session.scalars(select(Erasure.case_digest).filter_by(dataset_id=dataset.id)))
+    for row, case in zip(intake.table.rows, intake.cases, strict=True):
+        if erased and erasure_digest(dataset.id, case.id) in erased:
+            intake.table.refuse(row.number, f"case {case.id!r} was erased, and may not come back")
+    intake.table.check()
 
 
 def with_stored_images(session: Session, dataset_id: int, case: Case) -> Case:

@@ -15,7 +15,7 @@ from pathjudge.errors import InputError, StorageError
 from pathjudge.images.prepare import PreparedImage, prepare_image
 from pathjudge.tables.reader import Row, Table, TableOptions
 from pathjudge.tables.sources import Files, Upload, locate, open_table
-from pathjudge.text import checked_name, plural, shorten
+from pathjudge.text import checked_name, group_key, plural, shorten
 
 ImageRule = Literal["required", "if named", "if found"]
 """Whether every case needs an image, and if not, whether one that is named must exist."""
@@ -110,7 +110,9 @@ def _checked(table: Table, cases: list[Case], spool: Spool) -> Intake:
             table.refuse(row.number, str(error))
         if case.id and first_rows.setdefault(case.id, row.number) != row.number:
             table.refuse(row.number, f"case {case.id!r} is already in row {first_rows[case.id]}")
-        if not case.reference:
+        if group_key(case.id).rstrip(":") in ("total", "totals", "grandtotal", "sum"):
+            table.refuse(row.number, "this looks like a row of totals, not a case; remove it")
+        elif not case.reference:
             table.refuse(row.number, "the diagnosis is empty")
         if case.giveaway:
             message = f"the reference diagnosis appears in the {case.giveaway}, which models see"
@@ -196,7 +198,7 @@ class _Images:
             data = self._files.read(found, limits.IMAGE_BYTES)
             image = prepare_image(data, max_size=self._max_size)
             if image.pages > 1:
-                message = f"image “{path}” holds {image.pages} pictures; the first is used"
+                message = f"image “{path}” holds {image.pages} pictures; the first full one is used"
                 self._table.warn(row.number, message)
             self._prepared[found] = self.spool.add(image)
         return self._prepared[found]

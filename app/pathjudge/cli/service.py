@@ -15,15 +15,15 @@ No admin can sign in yet. With the same PATHJUDGE_HOME or PATHJUDGE_DATABASE_URL
 
     pathjudge user add YOUR_NAME --role admin
 
-It prints a token. Send it as "Authorization: Bearer TOKEN", or enter it at /docs."""
+It prints a token. Sign in with it at the address above, or send it as a bearer token."""
 
 
 def serve(
     host: Annotated[str, typer.Option(help="0.0.0.0 opens it to other computers.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65_535)] = 8000,
 ) -> None:
-    """Run the API, with a worker."""
-    from pathjudge.accounts import has_admin
+    """Run the pages and the API, with a worker."""
+    from pathjudge.accounts.tokens import has_admin
     from pathjudge.db.database import Database
     from pathjudge.settings import load_settings
     from pathjudge.web.app import create_app

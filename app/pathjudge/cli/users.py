@@ -25,36 +25,36 @@ def _session() -> Iterator["Session"]:
 
 def add(name: str, role: Annotated[Role, typer.Option(show_default=False)]) -> None:
     """Add a user, and print their token. It is shown this once."""
-    from pathjudge import accounts
+    from pathjudge.accounts import tokens, users
 
     with _session() as session:
-        secret = accounts.issue_token(session, accounts.add_user(session, name, role))
+        secret = tokens.issue_token(session, users.add_user(session, name, role))
     print(secret)
 
 
 def token(name: str) -> None:
     """Print a new token for a user. Their other tokens keep working."""
-    from pathjudge import accounts
+    from pathjudge.accounts import tokens, users
 
     with _session() as session:
-        secret = accounts.issue_token(session, accounts.find_user(session, name))
+        secret = tokens.issue_token(session, users.find_user(session, name))
     print(secret)
 
 
 def revoke(name: str) -> None:
     """Revoke every token of a user."""
-    from pathjudge import accounts
+    from pathjudge.accounts import tokens, users
 
     with _session() as session:
-        revoked = accounts.revoke_tokens(session, accounts.find_user(session, name))
+        revoked = tokens.revoke_tokens(session, users.find_user(session, name))
     say(f"Revoked {plural(revoked, 'token')}.")
 
 
 def list_() -> None:
     """List the users."""
-    from pathjudge import accounts
+    from pathjudge.accounts import tokens, users
 
     with _session() as session:
-        active = accounts.users_with_access(session)
-        for user in session.scalars(accounts.all_users()):
+        active = tokens.users_with_access(session)
+        for user in session.scalars(users.all_users()):
             print(f"{user.name}\t{user.role}\t{'active' if user.id in active else 'revoked'}")

@@ -4,7 +4,7 @@ import logging
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, Self, TypeVar
 
 from filelock import FileLock
@@ -109,13 +109,26 @@ class Database:
             message = f"The database ({place}) failed: {shorten(str(cause), 300)}"
             raise StorageError(message) from None
 
+    def scrub(self) -> None:
+        """Remove deleted rows from the files too, as far as the database lets us."""
+        with self.translated():
+            if self.is_sqlite:
+                self._outside_transaction("PRAGMA wal_checkpoint(TRUNCATE)")
+                return
+            with self.engine.connect().execution_options(
+                isolation_level="AUTOCOMMIT"
+            ) as connection:
+                connection.exec_driver_sql(f"VACUUM {', '.join(Base.metadata.tables)}")
+
+    def _outside_transaction(self, pragma: str) -> None:
+        with closing(self.engine.raw_connection()) as connection:
+            connection.cursor().execute(pragma).fetchall()
+
     def _prepare(self) -> None:
         if self.is_sqlite:
             # SQLite does not wait for its lock when two processes both switch to WAL.
             with self.translated(), FileLock(f"{self.url.database}.lock"):
-                connection = self.engine.raw_connection()
-                connection.cursor().execute("PRAGMA journal_mode=WAL")
-                connection.close()
+                self._outside_transaction("PRAGMA journal_mode=WAL")
         with self.write() as session:
             migrate(session.connection())
 
@@ -173,6 +186,8 @@ def _url(settings: Settings) -> URL:
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA foreign_keys=ON")
+    # An erased case must not linger in free pages.
+    connection.execute("PRAGMA secure_delete=ON")
 
 
 def _begin_sqlite(connection: Connection) -> None:

@@ -7,7 +7,7 @@ from enum import StrEnum
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from pathjudge.accounts import find_user
+from pathjudge.accounts.users import find_user
 from pathjudge.cases.case import Case
 from pathjudge.cases.groups import group_cases
 from pathjudge.db.database import insert

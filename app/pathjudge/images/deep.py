@@ -15,15 +15,15 @@ from PIL import Image
 _CAMERA_DEPTHS = (8, 10, 12, 14, 16, 24, 32)
 
 
-def read_deep(data: bytes, kind: str) -> Image.Image:
-    """The image in 8 bits, scaled by the smallest camera depth that holds its brightest pixel."""
+def read_deep(data: bytes, kind: str, number: int) -> Image.Image:
+    """Page ``number`` in 8 bits, scaled by the smallest camera depth that holds its values."""
     inverted, has_alpha = False, None
     pixels: NDArray[Any]
     if kind == "PNG":
         pixels = imagecodecs.png_decode(data)
     else:
         with tifffile.TiffFile(io.BytesIO(data)) as tiff:
-            page = tiff.pages.first
+            page = tiff.pages[number].aspage()
             if page.photometric not in (0, 1, 2):
                 raise ValueError("only grey and RGB are read at more than 8 bits")
             pixels = np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()
@@ -39,9 +39,18 @@ def read_deep(data: bytes, kind: str) -> Image.Image:
     return Image.fromarray(channels[:, :, 0] if channels.shape[2] == 1 else channels)
 
 
+def _brightest(values: NDArray[np.float32]) -> float:
+    """Apart from hot pixels, and from a scale bar that was burnt in at full white."""
+    unmarked = values[values != 2**16 - 1]
+    if unmarked.size < 0.95 * values.size:
+        unmarked = values.ravel()
+    rank = unmarked.size - 1 - unmarked.size // 10_000
+    return float(np.partition(unmarked, rank)[rank])
+
+
 def _to_eight_bits(pixels: NDArray[Any]) -> NDArray[np.uint8]:
     values = np.nan_to_num(pixels.astype(np.float32), copy=False, posinf=0, neginf=0)
-    brightest = float(values.max())
+    brightest = _brightest(values)
     white = next((2**bits - 1 for bits in _CAMERA_DEPTHS if brightest < 2**bits), brightest)
     if pixels.dtype.kind == "f" and brightest < 2:
         white = 1

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 import warnings
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ SIZE_RANGE = (32, 16_384)
 # As base64 this stays under 5 MB, the lowest limit among hosted models.
 _MAX_BYTES = 3_600_000
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
+_PAGES_COMPARED = 8
 _QUALITIES = (95, 90, 80, 70, 50)
 
 
@@ -25,7 +27,7 @@ class PreparedImage:
     width: int
     height: int
     pages: int = 1
-    """How many pictures the file held. Only the first is used."""
+    """How many pictures the file held. Only one is used."""
 
     @property
     def sha256(self) -> str:
@@ -42,12 +44,23 @@ def prepare_image(data: bytes, *, max_size: int = DEFAULT_MAX_SIZE) -> PreparedI
     except Image.DecompressionBombError:
         raise _too_many_pixels() from None
     except UnidentifiedImageError:
+        if data.startswith((b"II*\0", b"MM\0*", b"II+\0")):
+            raise InputError(
+                "this TIFF is damaged or unusual; save it as plain TIFF or PNG"
+            ) from None
         raise InputError("not a JPEG, PNG, TIFF, BMP or WebP image") from None
     except PathjudgeError:
         raise
     except Exception as error:
         # Each decoder has its own errors for a damaged file.
         raise InputError(f"the image is damaged or cut short ({error})") from None
+
+
+def thumbnail(prepared: bytes, size: int) -> bytes:
+    image = Image.open(io.BytesIO(prepared))
+    image.thumbnail((size, size))
+    image.save(out := io.BytesIO(), "JPEG", quality=80)
+    return out.getvalue()
 
 
 def _too_many_pixels() -> TooLargeError:
@@ -59,6 +72,8 @@ def _too_many_pixels() -> TooLargeError:
 
 def _prepare(data: bytes, max_size: int) -> PreparedImage:
     image: Image.Image = Image.open(io.BytesIO(data), formats=_FORMATS)
+    if isinstance(image, TiffImagePlugin.TiffImageFile):
+        _choose_page(image)
     width, height = image.size
     if width * height > limits.IMAGE_PIXELS:
         raise _too_many_pixels()
@@ -77,13 +92,25 @@ def _prepare(data: bytes, max_size: int) -> PreparedImage:
     if _is_deep(image, data):
         from pathjudge.images.deep import read_deep
 
-        image = read_deep(data, str(image.format))
+        image = read_deep(data, str(image.format), image.tell())
         image.getexif()[ExifTags.Base.Orientation] = orientation
     image.load()
     ImageOps.exif_transpose(image, in_place=True)
     image = _to_srgb(_on_white(image), profile)
     image.thumbnail((max_size, max_size), Image.Resampling.LANCZOS)
     return PreparedImage(_encode(image), *image.size, pages)
+
+
+def _choose_page(image: TiffImagePlugin.TiffImageFile) -> None:
+    """The first of the largest: some cameras put a thumbnail in front."""
+    description = str(image.tag_v2.get(TiffImagePlugin.IMAGEDESCRIPTION, ""))
+    if len(image.getbands()) == 1 and re.search(r'(?m)^channels=[2-9]|SizeC="[2-9]"', description):
+        raise InputError("its colours are stored as separate pictures; export it as RGB")
+    areas = []
+    for number in range(min(image.n_frames, _PAGES_COMPARED)):
+        image.seek(number)
+        areas.append(image.width * image.height)
+    image.seek(areas.index(max(areas)))
 
 
 def _is_deep(image: Image.Image, data: bytes) -> bool:

@@ -13,7 +13,7 @@ from pathjudge.inference.gate import BusyError, FaultError
 from pathjudge.inference.model import Model
 from pathjudge.text import printable, shorten
 
-_BUSY = {408, 429, 502, 503, 504, 529}
+_BUSY = {429, 502, 503, 529}
 _BAD_KEY = re.compile(r"(?i)api[ _-]?key")
 _BAD_MODEL = re.compile(r"(?i)pinned to|model\b.{0,200}(not exist|not found)|invalid model")
 _BAD_TOKEN_LIMIT = re.compile(r"(?i)max_(completion_)?tokens\W.*(max_model_len|at most|too large)")
@@ -58,7 +58,8 @@ def failure(response: httpx.Response, message: str, model: Model, *, has_key: bo
         return EndpointError(f"the account has no quota left ({said})")
     if status in _BUSY:
         return BusyError(f"the server is busy or unavailable ({said})", _retry_after(response))
-    if status >= 500:
+    # A gateway's timeout may be this one slow case's, so it is not waited out like an outage.
+    if status >= 500 or status == 408:
         return FaultError(f"the server failed ({said})")
     if status in (401, 403) or _BAD_KEY.search(message):
         variable = model.key_variable

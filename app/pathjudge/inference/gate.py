@@ -1,6 +1,7 @@
 """How many calls an endpoint gets at once, when they are repeated, and when it is given up."""
 
 import asyncio
+import logging
 import random
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from pathjudge.inference.calls import CallError, EndpointError
 from pathjudge.inference.model import Model
 
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 10.0
@@ -58,6 +60,7 @@ class Gate:
         self._failing_since: float | None = None
         self._last_busy = -1.0
         self._rounds = 0
+        self._has_warned = False
         self._given_up: str | None = None
 
     async def call(self, attempt: Callable[[], Awaitable[T]]) -> T:
@@ -135,6 +138,9 @@ class Gate:
         if not self._successes and tired and self._rounds >= _ROUNDS_WITH_STRANGER:
             self._give_up(busy.cause)
         wait = max(busy.retry_after or 0, _backoff(self._rounds))
+        if not self._has_warned and failing_for + wait > _PATIENCE_WITH_STRANGER + _LONGEST_WAIT:
+            self._has_warned = True
+            log.warning("%s is busy or out of reach. Waiting for it.", self._model.reported_name)
         if busy.retry_after is not None or self._rounds > 1:
             self._opens_at = max(self._opens_at, _now() + wait)
         return wait

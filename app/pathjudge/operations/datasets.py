@@ -57,6 +57,7 @@ def upload_dataset(
 def store_table(
     session: Session, dataset: Dataset, intake: Intake, options: TableOptions, max_image_size: int
 ) -> Changes:
+    datasets.refuse_erased(session, dataset, intake)
     datasets.store_images(session, intake)
     dataset.source = {
         "table": PurePath(intake.table.place).name,
@@ -78,6 +79,7 @@ def put_case(
         db.write() as session,
     ):
         dataset = datasets.get_dataset(session, dataset_id, lock=True)
+        datasets.refuse_erased(session, dataset, intake)
         datasets.store_images(session, intake)
         [case] = intake.cases
         case = case if images else datasets.with_stored_images(session, dataset_id, case)

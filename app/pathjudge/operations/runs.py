@@ -32,24 +32,26 @@ def start_run(
 ) -> int:
     """Queue a run of registered models. ``settings`` apply to all of them, but to no judge."""
     with db.write() as session:
-
-        def registered(name: str, changes: dict[str, object]) -> Model:
-            return Model.model_validate(find_model(session, name).settings | changes)
-
         try:
             dataset = get_dataset(session, dataset_id, lock=True)
-            plan = Plan(
-                models=[registered(name, settings or {}) for name in models],
-                judges=[
-                    registered(name, {"prompt": rubric or default_rubric()}) for name in judges
-                ],
-                fresh=fresh,
-            )
         except NotFoundError as error:
             raise InputError(str(error)) from None
+        contestants = [_registered(session, name, settings or {}) for name in models]
+        plan = Plan(contestants, registered_judges(session, judges, rubric), fresh=fresh)
         run = create_run(session, dataset, plan)
         lanes.start_run(session, queues, run)
     return run.id
+
+
+def registered_judges(session: Session, names: Sequence[str], rubric: str | None) -> list[Model]:
+    return [_registered(session, name, {"prompt": rubric or default_rubric()}) for name in names]
+
+
+def _registered(session: Session, name: str, changes: dict[str, object]) -> Model:
+    try:
+        return Model.model_validate(find_model(session, name).settings | changes)
+    except NotFoundError as error:
+        raise InputError(str(error)) from None
 
 
 def follow_run(session: Session, run: Run) -> RunProgress:

@@ -11,7 +11,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from pathjudge.cases.case import Case
-from pathjudge.cases.datasets import load_cases
+from pathjudge.cases.datasets import load_cases, load_current
 from pathjudge.db.database import insert
 from pathjudge.db.tables import CaseVersion, Dataset, Lane, Run, RunCase
 from pathjudge.errors import InputError, NotFoundError, Problem
@@ -65,8 +65,7 @@ def create_run(
 ) -> Run:
     """Freeze a locked dataset's cases with the plan. The caller queues the lanes."""
     plan.check()
-    current = select(CaseVersion).filter_by(dataset_id=dataset.id, replaced_at=None)
-    cases = load_cases(session, current.order_by(CaseVersion.position, CaseVersion.id))
+    cases = load_current(session, dataset.id)
     _check_cases(dataset, list(cases.values()), plan)
     run = Run(
         dataset_id=dataset.id,
@@ -150,3 +149,8 @@ def model_names(lanes: Sequence[Lane]) -> set[str]:
     contestants = [lane for lane in lanes if lane.role == LaneRole.MODEL]
     served = {lane_model(lane).source for lane in contestants if lane.settings}
     return served | {lane.name for lane in contestants}
+
+
+def run_rubric(session: Session, run_id: int) -> str:
+    judge = next(lane for lane in run_lanes(session, run_id) if lane.role == LaneRole.JUDGE)
+    return str(lane_model(judge).prompt)

@@ -32,6 +32,7 @@ class Layout:
     positions: dict[str, list[int]] = field(default_factory=dict)
     missing: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
 
 
 def header_key(header: str) -> str:

@@ -8,10 +8,9 @@ from itertools import islice
 
 from pathjudge import limits
 from pathjudge.errors import Problem
-from pathjudge.tables.grid import Grid
+from pathjudge.tables.grid import HEADER_SEARCH_ROWS, Grid
 from pathjudge.text import tidy
 
-HEADER_SEARCH_ROWS = 50
 _SEPARATORS = ",;\t|"
 
 
@@ -29,7 +28,7 @@ def read_delimited(text: str, file: str, header_score: Callable[[list[str]], int
 
     separator = stated[1] if stated and stated[1] not in '" ' else max(_SEPARATORS, key=score)
     grid = _read(text, file, separator, quoted=True)
-    wholly_quoted = re.search(r'(?m)(^|\t)"[^\t]*"(\t|$)', text)
+    wholly_quoted = re.search(r'(?m)(^|\t)"[^\t]*"(\t|$)|(^|\t)"(\t|$)', text)
     if grid.problems and separator == "\t" and not wholly_quoted:
         # Many programs write tab-separated text with no quoting at all.
         return _read(text, file, separator, quoted=False)
@@ -37,22 +36,29 @@ def read_delimited(text: str, file: str, header_score: Callable[[list[str]], int
 
 
 def _split(text: str, separator: str, *, strict: bool, quoted: bool = True) -> Iterator[list[str]]:
-    for cells in csv.reader(
+    return csv.reader(
         io.StringIO(text),
         delimiter=separator,
         skipinitialspace=True,
         strict=strict,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-    ):
-        yield [tidy(cell) for cell in cells]
+    )
 
 
 def _read(text: str, file: str, separator: str, *, quoted: bool) -> Grid:
     grid = Grid(file, delimited=True)
-    number = 0
+    number = width = 0
     try:
         for number, cells in enumerate(_split(text, separator, strict=True, quoted=quoted), 1):
-            grid.add(number, cells)
+            grid.add(number, [tidy(cell) for cell in cells])
+            width = max(width, len(cells))
+            if any(
+                _holds_rows(cell, at, width, separator)
+                for at, cell in enumerate(cells)
+                if "\n" in cell
+            ):
+                message = 'a stray quotation mark joins this row to the next. Remove it, or write it as """"'
+                grid.problems.append(Problem(message, file, number))
     except csv.Error:
         message = (
             "a cell opens with a quotation mark but does not end with one, so the rest cannot be "
@@ -60,3 +66,15 @@ def _read(text: str, file: str, separator: str, *, quoted: bool) -> Grid:
         )
         grid.problems.append(Problem(message, file, number + 1))
     return grid
+
+
+def _holds_rows(cell: str, column: int, width: int, separator: str) -> bool:
+    """Whether a cell of several lines is the rest of one row and the start of another.
+
+    Two lone quotation marks, such as ditto marks, make that. Prose has spaces after its commas.
+    """
+    first, *middle, last = (
+        len(re.findall(f"{re.escape(separator)}(?! )", line)) for line in cell.split("\n")
+    )
+    whole_rows = all(count in (0, width - 1) for count in middle)
+    return width > 1 and first == width - 1 - column and last == column and whole_rows

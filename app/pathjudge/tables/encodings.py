@@ -32,7 +32,10 @@ _ENOUGH_BYTES_TO_DETECT = 24
 def decode(data: bytes, file: str, encoding: str | None = None) -> tuple[str, Problem | None]:
     """The text, and a warning if its encoding had to be inferred."""
     known = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    known = known or _unmarked_utf16(data) or encoding
+    known = known or _unmarked_utf16(data)
+    # One option serves several files, and text in a code page is hardly ever valid UTF-8.
+    if not known and encoding and not _is_utf8(data):
+        known = encoding
     try:
         return data.decode(known or "utf-8"), None
     except LookupError:
@@ -52,6 +55,10 @@ def decode(data: bytes, file: str, encoding: str | None = None) -> tuple[str, Pr
     text = readings[chosen]
     message = f"not UTF-8; read as {chosen}, which gives {_sample(text)}. Wrong? {advice}."
     return text, Problem(message, file)
+
+
+def _is_utf8(data: bytes) -> bool:
+    return data.decode(errors="ignore").encode() == data
 
 
 def _unmarked_utf16(data: bytes) -> str | None:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathjudge import limits
 from pathjudge.errors import Problem, TooLargeError
 
+HEADER_SEARCH_ROWS = 50
+
 
 @dataclass
 class Grid:

@@ -4,13 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from pathjudge import limits
 from pathjudge.errors import InputError, Problem
-from pathjudge.tables.columns import Column, Layout, attribute_name, match_header
-from pathjudge.tables.delimited import HEADER_SEARCH_ROWS, read_delimited
+from pathjudge.tables.columns import Column, Layout, attribute_name, header_key, match_header
+from pathjudge.tables.delimited import read_delimited
 from pathjudge.tables.encodings import decode
 from pathjudge.tables.grid import Grid
+from pathjudge.tables.header import NoHeaderError, find_header
 from pathjudge.tables.records import read_records
 from pathjudge.text import shorten
 
@@ -59,16 +61,14 @@ class Table:
             raise InputError(self.problems)
 
 
-class NoHeaderError(InputError):
-    """A file that is not the kind of table asked for."""
-
-
 def read_table(data: bytes, file: str, columns: Sequence[Column], options: TableOptions) -> Table:
     """Read CSV, TSV, XLSX, JSON or JSON Lines. The content decides which, not the extension."""
     grids, warning = _grids(data, file, columns, options)
-    grid, start, layout = _find_header(grids, file, columns, options)
+    grid, start, layout = find_header(grids, file, columns, options.columns, options.sheet)
     number, header = grid.rows[start]
     table = Table(grid.place, problems=list(grid.problems), warnings=[warning] if warning else [])
+    for message in layout.doubts:
+        table.warn(None, message)
     for message in layout.problems:
         table.refuse(number, message)
     extras = _name_extras(table, number, header, layout, columns)
@@ -77,7 +77,9 @@ def read_table(data: bytes, file: str, columns: Sequence[Column], options: Table
     table.headers = {
         name: ", ".join(header[at] for at in found) for name, found in layout.positions.items()
     }
-    body = [(number, cells) for number, cells in grid.rows[start + 1 :] if cells != header]
+    body = [
+        (number, cells) for number, cells in grid.rows[start + 1 :] if not _repeats(header, cells)
+    ]
     if not body and not table.problems:
         table.refuse(None, "there are no rows below the header")
     decisive = [column.name for column in columns if column.decisive or column.required]
@@ -117,47 +119,9 @@ def _grids(
     return [read_delimited(text, file, score)], warning
 
 
-def _find_header(
-    grids: list[Grid], file: str, columns: Sequence[Column], options: TableOptions
-) -> tuple[Grid, int, Layout]:
-    sheets = [grid.sheet for grid in grids if grid.sheet]
-    if options.sheet and sheets:
-        grids = [grid for grid in grids if str(grid.sheet).casefold() == options.sheet.casefold()]
-        if not grids:
-            message = f"there is no sheet {options.sheet!r}, only {', '.join(map(repr, sheets))}"
-            raise InputError(Problem(message, file))
-
-    def rank(candidate: tuple[Grid, int, Layout]) -> tuple[bool, int, bool]:
-        layout = candidate[2]
-        return not layout.missing, len(layout.positions), not layout.problems
-
-    best = []
-    for grid in grids:
-        candidates = [
-            (grid, start, match_header(cells, columns, options.columns))
-            for start, (_, cells) in enumerate(grid.rows[:HEADER_SEARCH_ROWS])
-        ]
-        best += [max(candidates, key=rank)] if candidates else []
-    complete = [candidate for candidate in best if not candidate[2].missing]
-    complete = [candidate for candidate in complete if not candidate[0].hidden] or complete
-    if len(complete) > 1:
-        names = " and ".join(repr(grid.sheet) for grid, _, _ in complete)
-        message = f"the sheets {names} each hold such a table. Choose one with --sheet"
-        raise InputError(Problem(message, file))
-    if complete:
-        return complete[0]
-    problems = [problem for grid in grids for problem in grid.problems]
-    if not best:
-        raise NoHeaderError(problems or [Problem("the file is empty", file)])
-    grid, start, layout = max(best, key=rank)
-    number, header = grid.rows[start]
-    seen = shorten(", ".join(repr(cell) for cell in header if cell), 300)
-    for name in layout.missing:
-        wanted = options.columns.get(name)
-        lack = f"no header reads {wanted!r}" if wanted else f"no column {name!r} was found"
-        message = f"{lack} among {seen}. Say which it is with --column {name}=HEADER"
-        problems.append(Problem(message, grid.place, number or None))
-    raise NoHeaderError(problems)
+def _repeats(header: list[str], cells: list[str]) -> bool:
+    """Files that were pasted together have their header again."""
+    return all(header_key(a) == header_key(b) for a, b in zip_longest(header, cells, fillvalue=""))
 
 
 def _name_extras(

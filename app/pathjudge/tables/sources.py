@@ -19,8 +19,9 @@ from urllib.parse import unquote
 from pathjudge import limits
 from pathjudge.errors import InputError, Problem, TooLargeError
 from pathjudge.tables.columns import Column
-from pathjudge.tables.reader import NoHeaderError, Table, TableOptions, read_table
-from pathjudge.text import storable
+from pathjudge.tables.header import NoHeaderError
+from pathjudge.tables.reader import Table, TableOptions, read_table
+from pathjudge.text import shorten, storable
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson")
 
@@ -247,23 +248,29 @@ def _table_in(
         raise InputError(Problem("the zip holds no CSV, TSV, XLSX or JSON table", name))
     # Deeper down lie the notes that cameras and scanners save beside each image.
     top = min(path.count("/") for path in paths)
-    tables: dict[str, Table] = {}
-    refusals: list[InputError] = []
+    rivals: dict[str, Table | InputError] = {}
+    others: dict[str, NoHeaderError] = {}
     for path in [path for path in paths if path.count("/") <= top + 1][:200]:
         try:
             data = _unpack(archive, members[path], limits.TABLE_BYTES, path)
-            tables[path] = read_table(data, path, columns, options)
+            rivals[path] = read_table(data, path, columns, options)
         except TooLargeError:
             raise
+        except NoHeaderError as error:
+            others[path] = error
         except InputError as error:
-            refusals.append(error)
-        if len(tables) > 1:
-            rivals = " and ".join(map(repr, tables))
-            message = f"{rivals} could each be the table. Keep one, or call it {usual_name}.csv"
+            # A table with a fault is still a table: another must not be read in its place.
+            rivals[path] = error
+        if len(rivals) > 1:
+            names = " and ".join(map(repr, rivals))
+            message = f"{names} could each be the table. Keep one, or call it {usual_name}.csv"
             raise InputError(Problem(message, name))
-    if not tables:
-        raise min(
-            refusals, key=lambda error: (isinstance(error, NoHeaderError), len(error.problems))
-        )
-    [(path, table)] = tables.items()
+    if not rivals:
+        raise min(others.values(), key=lambda error: len(error.problems))
+    [(path, table)] = rivals.items()
+    if isinstance(table, InputError):
+        raise table
+    if passed_over := [other for other in others if not other.lower().endswith(".txt")]:
+        listed = shorten(", ".join(passed_over), 200)
+        table.warn(None, f"this file was read, and not {listed}, where columns are missing")
     return table, _Archive(archive, members, path.rpartition("/")[0])

@@ -1,31 +1,44 @@
-"""Who may call a route. A route that does not say cannot be registered."""
+"""Who may call a route, and how the call is recorded. A route that does not say cannot be added."""
 
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
+from urllib.parse import unquote
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Request, Response, params
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
 
-from pathjudge import accounts, limits
+from pathjudge import limits
+from pathjudge.accounts.events import Action, record
 from pathjudge.db.tables import User
-from pathjudge.errors import ForbiddenError, SignInError, TooLargeError
+from pathjudge.errors import ForbiddenError, TooLargeError
 from pathjudge.roles import Role
 from pathjudge.web.context import Service, service_of
 from pathjudge.web.problems import ERROR_RESPONSES
+from pathjudge.web.sessions import identify
+
+_BY_METHOD = {"GET": Action.VIEWED, "DELETE": Action.DELETED}
 
 
 class Rule(HTTPBearer):
     """The roles that a route admits. As a dependency it only marks the route in OpenAPI."""
 
-    def __init__(self, *roles: Role) -> None:
+    def __init__(self, roles: tuple[Role, ...], action: Action | None, *, recorded: bool) -> None:
         super().__init__(scheme_name="token", description="From `pathjudge user add`.")
-        self.roles = roles
+        self.roles, self.action, self.recorded = roles, action, recorded
 
     async def __call__(self, request: HTTPConnection) -> None:
         return None
+
+
+def allow(
+    *roles: Role, action: Action | None = None, recorded: bool = True
+) -> list[params.Depends]:
+    """Calls are recorded as ``action``, or else by their method. An admin is a researcher too."""
+    roles += (Role.ADMIN,) if Role.RESEARCHER in roles and Role.ADMIN not in roles else ()
+    return [Depends(Rule(roles, action, recorded=recorded))]
 
 
 async def _anyone() -> None:
@@ -33,9 +46,12 @@ async def _anyone() -> None:
 
 
 ANYONE = [Depends(_anyone)]
-SIGNED_IN = [Depends(Rule(*Role))]
-ADMIN = [Depends(Rule(Role.ADMIN))]
-RESEARCHER = [Depends(Rule(Role.RESEARCHER, Role.ADMIN))]
+SIGNED_IN = allow(*Role, recorded=False)
+ADMIN = allow(Role.ADMIN)
+RESEARCHER = allow(Role.RESEARCHER)
+EXPORT = allow(Role.RESEARCHER, action=Action.EXPORTED)
+# For what is polled, and shows nothing of any case.
+WATCH = allow(Role.RESEARCHER, recorded=False)
 
 
 def rule_of(route: APIRoute) -> Rule | None:
@@ -58,16 +74,32 @@ class GuardedRoute(APIRoute):
         async def guarded(request: Request) -> Response:
             service = await service_of(request)
             if rule:
-                request.state.user = await run_in_threadpool(_admit, service, request, rule)
+                await run_in_threadpool(_admit, service, request, rule)
             is_upload = rule and media_type == "multipart/form-data"
             limit = service.settings.max_upload_bytes if is_upload else limits.JSON_BODY_BYTES
-            return await handle(_limited(request, limit))
+            response = await handle(_limited(request, limit))
+            # Before anything is sent: what cannot be recorded is not shown.
+            if rule and rule.recorded:
+                await run_in_threadpool(_record, service, request, rule)
+            return response
 
         return guarded
 
 
-def router(prefix: str, tag: str) -> APIRouter:
-    return APIRouter(prefix=prefix, tags=[tag], route_class=GuardedRoute, responses=ERROR_RESPONSES)
+def router(prefix: str, tag: str | None) -> APIRouter:
+    """Routes without a tag are pages, and stay out of OpenAPI."""
+    return APIRouter(
+        prefix=prefix,
+        tags=[tag] if tag else None,
+        include_in_schema=tag is not None,
+        route_class=GuardedRoute,
+        responses=ERROR_RESPONSES,
+    )
+
+
+def describe_call(request: Request, subject: str) -> None:
+    """Say for the record what the path alone does not."""
+    request.state.subject = subject
 
 
 async def _caller(request: Request) -> User:
@@ -78,15 +110,20 @@ async def _caller(request: Request) -> User:
 Caller = Annotated[User, Depends(_caller)]
 
 
-def _admit(service: Service, request: Request, rule: Rule) -> User:
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer":
-        raise SignInError("Send your token as 'Authorization: Bearer TOKEN'.")
-    with service.db.read() as session:
-        user = accounts.sign_in(session, token.strip())
+def _admit(service: Service, request: Request, rule: Rule) -> None:
+    request.state.user = user = identify(service.db, request)
     if user.role not in rule.roles:
         raise ForbiddenError(f"This needs the role {' or '.join(rule.roles)}.")
-    return user
+
+
+def _record(service: Service, request: Request, rule: Rule) -> None:
+    action = rule.action or _BY_METHOD.get(request.method, Action.CHANGED)
+    query = unquote(request.scope["query_string"])
+    subject = f"{request.method} {request.scope['path']}{'?' if query else ''}{query}"
+    if said := getattr(request.state, "subject", None):
+        subject = f"{said} ({subject})"
+    with service.db.write() as session:
+        record(session, request.state.user.name, action, subject)
 
 
 def _limited(request: Request, limit: int) -> Request:

@@ -3,13 +3,30 @@
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
 
-from pathjudge.web.api import datasets, health, models, runs, users
+from pathjudge.errors import PathjudgeError
+from pathjudge.web.api import (
+    datasets,
+    grading,
+    health,
+    models,
+    reports,
+    reviews,
+    runs,
+    session,
+    submissions,
+    users,
+)
 from pathjudge.web.context import Service
 from pathjudge.web.headers import SafeHeaders
-from pathjudge.web.problems import ProblemDetails, handle_errors
+from pathjudge.web.pages import admin, entrance, errors, outside, studies
+from pathjudge.web.pages import reviews as review_pages
+from pathjudge.web.problems import MEDIA_TYPE, ProblemDetails, describe
 
 _DESCRIPTION = """\
 How often a vision-language model names the right diagnosis on your cases. A research tool, not a
@@ -26,10 +43,18 @@ Get a token with `pathjudge user add NAME --role ROLE`, and paste it under **Aut
 _TAGS = {
     "datasets": "Named sets of cases. A run freezes the cases it saw.",
     "models": "The models and judges that runs may call. Only an admin decides where images go.",
-    "runs": "A dataset, models and judges; their answers and the report.",
+    "runs": "A dataset, models and judges.",
+    "reports": "A run's figures and answers.",
+    "reviews": "Random samples of a run's cases, for pathologists to grade.",
+    "grading": "The pathologist's side. Nothing here tells a model, a verdict or another's grade.",
+    "submissions": "Answers from outside teams, who never see a reference or a verdict.",
     "users": "Roles and tokens.",
     "service": "Whether the service is up.",
 }
+
+
+_API = datasets, models, runs, reports, reviews, grading, submissions, users, session, health
+ROUTERS = [part.routes for part in (*_API, entrance, studies, review_pages, outside, admin)]
 
 
 def create_app(service: Service) -> FastAPI:
@@ -45,11 +70,21 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.add_middleware(SafeHeaders)
-    handle_errors(app)
-    for part in datasets, models, runs, users, health:
-        app.include_router(part.routes)
+    for kind in PathjudgeError, RequestValidationError, HTTPException, Exception:
+        app.add_exception_handler(kind, _refuse)
+    for routes in ROUTERS:
+        app.include_router(routes)
+    app.mount("/static", StaticFiles(packages=[("pathjudge.web", "static")]))
     _add_problem_schema(app)
     return app
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    problem, headers = describe(error)
+    is_page = not request.scope["path"].startswith(("/v1", "/health"))
+    if is_page and "text/html" in request.headers.get("accept", ""):
+        return errors.error_page(request, problem)
+    return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
 
 
 def _add_problem_schema(app: FastAPI) -> None:

@@ -1,17 +1,20 @@
 """What a route is handed: the service, ids from the path, and the page that was asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Generic, TypeVar
 
-from fastapi import Depends, Path, Query, Request
-from pydantic import BaseModel
+from fastapi import Depends, Path, Query, Request, UploadFile
+from pydantic import AfterValidator, BaseModel, Field
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
+from pathjudge import limits
 from pathjudge.db.database import Database
 from pathjudge.db.types import LARGEST_ID
 from pathjudge.settings import Settings
+from pathjudge.tables.sources import Upload
+from pathjudge.text import tidy
 from pathjudge.worker.queues import Queues
 
 T = TypeVar("T")
@@ -51,10 +54,18 @@ class Window:
         rows = session.scalars(query.offset(self.offset).limit(self.limit)).all()
         return self.page([show(row) for row in rows], total)
 
+    def among(self, items: Sequence[T]) -> Page[T]:
+        return self.page(list(items[self.offset : self.offset + self.limit]), len(items))
+
     def page(self, items: list[Shown], total: int) -> Page[Shown]:
         return Page(items=items, total=total, offset=self.offset, limit=self.limit)
 
 
+def as_upload(file: UploadFile) -> Upload:
+    return Upload((file.filename or "upload").replace("\\", "/").rpartition("/")[2], file.file)
+
+
+Text = Annotated[str, Field(min_length=1, max_length=limits.TEXT_CHARACTERS), AfterValidator(tidy)]
 Serving = Annotated[Service, Depends(service_of)]
 Paging = Annotated[Window, Depends()]
 Id = Annotated[int, Path(ge=1, le=LARGEST_ID)]

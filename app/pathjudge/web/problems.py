@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
@@ -21,6 +20,7 @@ _STATUS: dict[type[Exception], int] = {
     errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
     errors.ConflictError: 409,
+    errors.QuotaError: 429,
     errors.StorageError: 503,
 }
 
@@ -72,13 +72,3 @@ def describe(error: Exception) -> tuple[ProblemDetails, Mapping[str, str]]:
     return ProblemDetails(
         title=title, status=status, detail=storable(detail), problems=list(problems)
     ), headers
-
-
-def handle_errors(app: FastAPI) -> None:
-    for kind in PathjudgeError, RequestValidationError, HTTPException, Exception:
-        app.add_exception_handler(kind, _respond)
-
-
-async def _respond(request: Request, error: Exception) -> Response:
-    problem, headers = describe(error)
-    return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)

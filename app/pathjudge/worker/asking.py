@@ -6,7 +6,7 @@ from functools import partial
 from sqlalchemy.orm import Session
 
 from pathjudge.cases.datasets import read_images
-from pathjudge.inference.calls import CallError, Message
+from pathjudge.inference.calls import CallError, EndpointError, Message
 from pathjudge.runs import answers
 from pathjudge.runs.answers import Slot
 from pathjudge.runs.prompt import build_request
@@ -42,6 +42,10 @@ async def ask_model(shift: Shift) -> None:
                 return slot, answers.answer_row(slot.key, await client.complete(message))
             except CallError as error:
                 return slot, answers.failed_answer_row(slot.key, str(error))
+            except EndpointError as error:
+                # This very case may be what the server chokes on; next time it goes last.
+                await store([(slot, answers.failed_answer_row(slot.key, str(error)))])
+                raise
 
         await Pump(ask, store, width=shift.width, draining=shift.tools.draining).run(messages())
 
@@ -54,8 +58,9 @@ def _empty_slots(shift: Shift, session: Session) -> list[Slot]:
         if version_id not in filled
     ]
     # Cases that failed before go last, or they could make a sound endpoint look dead every time.
+    # Their neighbours may be like them, so the rest go in the order of their hashes.
     failed = answers.failed_keys(session, shift.lane)
-    return sorted(slots, key=lambda slot: slot.key in failed)
+    return sorted(slots, key=lambda slot: (slot.key in failed, slot.key)) if failed else slots
 
 
 def _messages(shift: Shift, slots: Sequence[Slot], session: Session) -> list[tuple[Slot, Message]]:

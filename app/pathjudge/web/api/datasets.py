@@ -3,24 +3,28 @@
 from datetime import datetime
 from typing import Annotated
 
-from fastapi import File, Form, Path, Request, Response, UploadFile
+from fastapi import File, Form, Path, Query, Request, Response, UploadFile
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
+from pathjudge.accounts.events import Action
 from pathjudge.cases import datasets
 from pathjudge.cases.datasets import Changes
 from pathjudge.db.tables import CaseVersion, Dataset
 from pathjudge.errors import InputError, NotFoundError, Problem
-from pathjudge.images.prepare import DEFAULT_MAX_SIZE, SIZE_RANGE
+from pathjudge.images.prepare import DEFAULT_MAX_SIZE, SIZE_RANGE, thumbnail
 from pathjudge.operations.datasets import put_case, upload_dataset
+from pathjudge.operations.erase import Erased, erase_case
+from pathjudge.roles import Role
 from pathjudge.tables.columns import parse_overrides
 from pathjudge.tables.reader import TableOptions
 from pathjudge.tables.sources import Upload
-from pathjudge.web.access import RESEARCHER, router
-from pathjudge.web.context import Id, Page, Paging, Serving
+from pathjudge.web.access import RESEARCHER, allow, describe_call, router
+from pathjudge.web.context import Id, Page, Paging, Serving, as_upload
+from pathjudge.web.downloads import JPEG, returns
 
 routes = router("/v1", "datasets")
 
@@ -50,14 +54,14 @@ class CaseView(BaseModel):
     images: list[str] = Field(description="In order. Fetch each from `/v1/images/{sha256}`.")
 
 
+class Erasure(BaseModel):
+    case_id: str
+
+
 class StoredCase(BaseModel):
     id: str
     changes: Changes
     warnings: list[Problem]
-
-
-def as_upload(file: UploadFile) -> Upload:
-    return Upload((file.filename or "upload").replace("\\", "/").rpartition("/")[2], file.file)
 
 
 def _dataset_view(session: Session, dataset: Dataset) -> DatasetView:
@@ -191,16 +195,27 @@ def remove_case(service: Serving, id: Id, case_id: str) -> None:
         datasets.remove_case(session, id, case_id)
 
 
-@routes.get(
-    "/images/{sha256}",
-    dependencies=RESEARCHER,
-    response_class=Response,
-    responses={200: {"content": {"image/jpeg": {}}}},
-)
-def get_image(service: Serving, sha256: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]) -> Response:
+@routes.post("/datasets/{id}/erasures", dependencies=allow(Role.ADMIN, action=Action.DELETED))
+def erase(service: Serving, request: Request, id: Id, wanted: Erasure) -> Erased:
+    """Erase a case for good, with its images, answers, verdicts and grades, from past runs too.
+
+    Their reports say so, and a table that still holds the case is refused from then on.
+    """
+    erased = erase_case(service.db, service.queues, id, wanted.case_id)
+    describe_call(request, f"case {wanted.case_id}")
+    service.nudge()
+    return erased
+
+
+@routes.get("/images/{sha256}", dependencies=RESEARCHER, **returns(JPEG))
+def get_image(
+    service: Serving,
+    sha256: Annotated[str, Path(pattern="^[0-9a-f]{64}$")],
+    size: Annotated[int | None, Query(ge=16, le=1024, description="For a thumbnail.")] = None,
+) -> Response:
     """The very picture that models are sent."""
     with service.db.read() as session:
         data = datasets.read_images(session, [sha256]).get(sha256)
     if data is None:
         raise NotFoundError("There is no such image.")
-    return Response(data, media_type="image/jpeg")
+    return Response(thumbnail(data, size) if size else data, media_type=JPEG)

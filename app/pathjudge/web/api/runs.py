@@ -1,33 +1,18 @@
-"""Runs, their answers and their reports."""
+"""Start, follow, cancel and retry runs."""
 
-import io
-from typing import Annotated
-
-from fastapi import Response
-from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 
-from pathjudge import limits
 from pathjudge.db.tables import Run
 from pathjudge.db.types import LARGEST_ID
 from pathjudge.inference.model import Images, Name
 from pathjudge.operations import runs
-from pathjudge.reports.answers import JudgedAnswer, find_answers, read_answers
-from pathjudge.reports.build import build_report
-from pathjudge.reports.files import write_answers_csv
-from pathjudge.reports.outcomes import load_outcomes
-from pathjudge.reports.page import render_report
 from pathjudge.reports.progress import RunProgress
-from pathjudge.reports.schema import Report
 from pathjudge.runs.runs import get_run
-from pathjudge.scale import Outcome
-from pathjudge.web.access import RESEARCHER, router
-from pathjudge.web.context import Id, Page, Paging, Serving
+from pathjudge.web.access import RESEARCHER, WATCH, router
+from pathjudge.web.context import Id, Page, Paging, Serving, Text
 
 routes = router("/v1/runs", "runs")
-
-Text = Annotated[str, Field(min_length=1, max_length=limits.TEXT_CHARACTERS)]
 
 
 class NewRun(BaseModel):
@@ -67,7 +52,7 @@ def create_run(service: Serving, new: NewRun) -> RunProgress:
     return follow_run(service, run_id)
 
 
-@routes.get("", dependencies=RESEARCHER)
+@routes.get("", dependencies=WATCH)
 def list_runs(service: Serving, window: Paging) -> Page[RunProgress]:
     """Newest first."""
     with service.db.read() as session:
@@ -75,7 +60,7 @@ def list_runs(service: Serving, window: Paging) -> Page[RunProgress]:
         return window.of(session, query, lambda run: runs.follow_run(session, run))
 
 
-@routes.get("/{id}", dependencies=RESEARCHER)
+@routes.get("/{id}", dependencies=WATCH)
 def follow_run(service: Serving, id: Id) -> RunProgress:
     """A run ends `done`, `incomplete` (some outcomes are unresolved) or `cancelled`."""
     with service.db.read() as session:
@@ -95,47 +80,3 @@ def retry_run(service: Serving, id: Id) -> RunProgress:
     runs.retry_run(service.db, service.queues, id)
     service.nudge()
     return follow_run(service, id)
-
-
-@routes.get("/{id}/report", dependencies=RESEARCHER)
-def get_report(service: Serving, id: Id) -> Report:
-    """The same as `report.json`. While the run is going, what is still to come is `unresolved`."""
-    with service.db.read() as session:
-        return build_report(session, load_outcomes(session, id))
-
-
-@routes.get("/{id}/report.html", dependencies=RESEARCHER, response_class=HTMLResponse)
-def get_report_page(service: Serving, id: Id) -> str:
-    return render_report(get_report(service, id))
-
-
-@routes.get("/{id}/answers", dependencies=RESEARCHER)
-def list_answers(
-    service: Serving,
-    id: Id,
-    window: Paging,
-    model: str | None = None,
-    outcome: Outcome | None = None,
-    case_id: str | None = None,
-) -> Page[JudgedAnswer]:
-    """One for every case and model, with its text exactly as stored."""
-    with service.db.read() as session:
-        outcomes = load_outcomes(session, id)
-        places = find_answers(outcomes, model=model, outcome=outcome, case_id=case_id)
-        shown = places[window.offset : window.offset + window.limit]
-        return window.page(list(read_answers(session, outcomes, shown)), len(places))
-
-
-@routes.get(
-    "/{id}/answers.csv",
-    dependencies=RESEARCHER,
-    response_class=Response,
-    responses={200: {"content": {"text/csv": {}}}},
-)
-def export_answers(service: Serving, id: Id) -> Response:
-    with service.db.read() as session:
-        outcomes = load_outcomes(session, id)
-        out = io.StringIO(newline="")
-        write_answers_csv(out, outcomes, read_answers(session, outcomes, find_answers(outcomes)))
-    saved_as = {"Content-Disposition": f'attachment; filename="run-{id}-answers.csv"'}
-    return Response(out.getvalue(), headers=saved_as, media_type="text/csv")

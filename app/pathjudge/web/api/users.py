@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from pathjudge import accounts
+from pathjudge.accounts import tokens, users
 from pathjudge.db.tables import User
 from pathjudge.inference.model import Name
 from pathjudge.roles import Role
@@ -42,15 +42,15 @@ def who_am_i(caller: Caller) -> UserView:
 @routes.get("/users", dependencies=ADMIN)
 def list_users(service: Serving, window: Paging) -> Page[UserView]:
     with service.db.read() as session:
-        active = accounts.users_with_access(session)
-        return window.of(session, accounts.all_users(), lambda u: _view(u, active=u.id in active))
+        active = tokens.users_with_access(session)
+        return window.of(session, users.all_users(), lambda u: _view(u, active=u.id in active))
 
 
 @routes.post("/users", dependencies=ADMIN, status_code=201)
 def add_user(service: Serving, new: NewUser) -> UserWithToken:
     with service.db.write() as session:
-        user = accounts.add_user(session, new.name, new.role)
-        token = accounts.issue_token(session, user)
+        user = users.add_user(session, new.name, new.role)
+        token = tokens.issue_token(session, user)
     return UserWithToken(**dict(_view(user)), token=token)
 
 
@@ -58,8 +58,8 @@ def add_user(service: Serving, new: NewUser) -> UserWithToken:
 def issue_token(service: Serving, id: Id) -> UserWithToken:
     """The user's other tokens keep working."""
     with service.db.write() as session:
-        user = accounts.get_user(session, id)
-        token = accounts.issue_token(session, user)
+        user = users.get_user(session, id)
+        token = tokens.issue_token(session, user)
     return UserWithToken(**dict(_view(user)), token=token)
 
 
@@ -67,4 +67,4 @@ def issue_token(service: Serving, id: Id) -> UserWithToken:
 def revoke_tokens(service: Serving, id: Id) -> None:
     """Shut a user out at once."""
     with service.db.write() as session:
-        accounts.revoke_tokens(session, accounts.get_user(session, id))
+        tokens.revoke_tokens(session, users.get_user(session, id))

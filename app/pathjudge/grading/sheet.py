@@ -1,0 +1,161 @@
+"""A blinded workbook for a pathologist who cannot reach the service, and reading it back."""
+
+import io
+from itertools import groupby
+from typing import Any
+
+from openpyxl import Workbook
+from openpyxl.drawing.image import Image as Picture
+from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
+from openpyxl.utils import get_column_letter
+from openpyxl.worksheet.datavalidation import DataValidation
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from pathjudge.db.tables import CaseImage, Image, Item, Review, ReviewItem
+from pathjudge.grading.entries import NOTE_COLUMNS, read_entry
+from pathjudge.grading.grades import Entry, set_grade
+from pathjudge.grading.queue import Screen, as_screen, due_items
+from pathjudge.runs.runs import run_rubric
+from pathjudge.tables.columns import Column
+from pathjudge.tables.reader import Table, TableOptions
+from pathjudge.tables.sources import Upload, open_table
+from pathjudge.text import answer_key, checked_name, printable, tidy
+
+COLUMNS = (
+    Column("answer_id", required=True),
+    Column("answer", required=True),
+    Column("grade", required=True),
+    *NOTE_COLUMNS,
+)
+_WIDTHS = {
+    "Case": 12,
+    "Context": 34,
+    "Reference": 26,
+    "Answer": 44,
+    "Grade": 15,
+    "Reference looks wrong": 12,
+    "Comment": 26,
+    "Answer ID": 4,
+    "Images": 62,
+}
+_LONGEST_CELL = 32_000
+_PICTURE_PIXELS = 420, 300
+_INSTRUCTIONS = (
+    "On the sheet Answers, choose a grade for each answer in the yellow column. Leave a row empty "
+    "to skip it. Enlarge a picture to see it in full resolution. Do not change the other columns."
+)
+
+
+def export_sheet(session: Session, review: Review, grader: str) -> bytes:
+    """The answers that still need this grader, with the images that models were shown."""
+    grader = checked_name(grader, "grader")
+    book = Workbook()
+    guide, sheet = book.worksheets[0], book.create_sheet("Answers")
+    guide.title, guide.column_dimensions["A"].width = "Read me", 110
+    rubric = run_rubric(session, review.run_id)
+    for number, text in enumerate([f"For {grader}", _INSTRUCTIONS, *rubric.split("\n")], 1):
+        _put(guide, number, 1, text)
+    for column, (title, width) in enumerate(_WIDTHS.items(), 1):
+        _put(sheet, 1, column, title).font = Font(bold=True)
+        sheet.column_dimensions[get_column_letter(column)].width = width
+    sheet.freeze_panes = "A2"
+    row = 2
+    due = session.execute(due_items(review, grader, adjudicates=False)).all()
+    for version_id, items in groupby(due, key=lambda item: item.version_id):
+        screen = as_screen(session, version_id, [(item.id, item.text) for item in items], grader)
+        pictures = (
+            select(Image.data).join_from(CaseImage, Image).where(CaseImage.version_id == version_id)
+        )
+        _add_case(sheet, row, screen, list(session.scalars(pictures.order_by(CaseImage.position))))
+        row += len(screen.answers)
+    for letter, choices in ("E", "correct,partial,incorrect,cannot assess"), ("F", "yes,no"):
+        allowed = DataValidation(
+            type="list", formula1=f'"{choices}"', allow_blank=True, showErrorMessage=True
+        )
+        allowed.add(f"{letter}2:{letter}{row}")
+        sheet.add_data_validation(allowed)
+    out = io.BytesIO()
+    book.save(out)
+    return out.getvalue()
+
+
+def import_sheet(
+    session: Session, review: Review, grader: str, upload: Upload
+) -> tuple[Table, int]:
+    """Store the filled rows, or none if any is wrong. Returns how many are new or changed."""
+    grader = checked_name(grader, "grader")
+    in_review = select(Item.id, Item.text).join(ReviewItem).where(ReviewItem.review_id == review.id)
+    texts = {item_id: text for item_id, text in session.execute(in_review)}
+    entries: dict[str, Entry] = {}
+    first_rows: dict[str, int] = {}
+    with open_table(upload, COLUMNS, TableOptions(), usual_name="grades") as (table, _):
+        for row in table.rows:
+            item_id = row.cells["answer_id"]
+            if not row.cells["grade"]:
+                if any(row.cells.get(column.name) for column in NOTE_COLUMNS):
+                    table.refuse(
+                        row.number, "there is a remark but no grade; choose one, or cannot assess"
+                    )
+            elif item_id not in texts:
+                table.refuse(row.number, "this answer is not in the review, or its case was erased")
+            elif answer_key(tidy(_cell_text(texts[item_id]))) != answer_key(row.cells["answer"]):
+                table.refuse(
+                    row.number, "the answer does not belong to its id; was a column sorted alone?"
+                )
+            elif first_rows.setdefault(item_id, row.number) != row.number:
+                table.refuse(
+                    row.number, f"this answer is already graded in row {first_rows[item_id]}"
+                )
+            elif entry := read_entry(table, row):
+                entries[item_id] = entry
+    table.check()
+    changed = [
+        set_grade(session, each, grader, entries[each], source="sheet") for each in sorted(entries)
+    ]
+    return table, sum(changed)
+
+
+def _add_case(sheet: Any, top: int, screen: Screen, images: list[bytes]) -> None:
+    facts = [f"{name.title()}: {text}" for name, text in screen.context.items()]
+    context = "\n".join([*facts, screen.question]).strip()
+    share = (0.75 * _PICTURE_PIXELS[1] + 10) / len(screen.answers) if images else 0
+    for row, (item_id, text) in enumerate(screen.answers, top):
+        cells = [
+            screen.case_id,
+            context if row == top else "",
+            screen.reference,
+            text,
+            "",
+            "",
+            "",
+            item_id,
+        ]
+        for column, value in enumerate(cells, 1):
+            cell = _put(sheet, row, column, value)
+            cell.border = Border(top=Side("thin" if row == top else "hair"))
+        sheet.cell(row, 5).fill = PatternFill("solid", fgColor="FFF6D5")
+        sheet.cell(row, 8).alignment = Alignment(shrink_to_fit=True)
+        lines = max(len(text) // 40 + text.count("\n"), len(screen.reference) // 24) + 1
+        # 409 points is the tallest row that Excel has.
+        sheet.row_dimensions[row].height = min(409, max(share, 15 * lines + 6))
+    for column, data in enumerate(images, len(_WIDTHS)):
+        picture = Picture(io.BytesIO(data))
+        scale = min(_PICTURE_PIXELS[0] / picture.width, _PICTURE_PIXELS[1] / picture.height)
+        picture.width, picture.height = round(picture.width * scale), round(picture.height * scale)
+        sheet.column_dimensions[get_column_letter(column)].width = _WIDTHS["Images"]
+        sheet.add_image(picture, f"{get_column_letter(column)}{top}")
+
+
+def _cell_text(text: str) -> str:
+    text = printable(text.replace("\r\n", "\n"))
+    return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]} [cut to fit the cell]"
+
+
+def _put(sheet: Any, row: int, column: int, text: str) -> Any:
+    cell = sheet.cell(row, column, _cell_text(text) or None)
+    cell.alignment = Alignment(wrap_text=True, vertical="top")
+    if text:
+        # Whatever it starts with, it is not a formula, not even after it has been edited.
+        cell.data_type, cell.quotePrefix = "s", True
+    return cell

@@ -1,0 +1,140 @@
+"""The pathologist's routes."""
+
+from typing import Annotated
+
+from fastapi import Path, Query, Request, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from pathjudge.accounts.events import Action
+from pathjudge.grading import queue
+from pathjudge.grading.grades import Entry
+from pathjudge.roles import Role
+from pathjudge.scale import Mark
+from pathjudge.text import tidy
+from pathjudge.web.access import Caller, allow, describe_call, router
+from pathjudge.web.context import Serving
+from pathjudge.web.downloads import JPEG, returns
+
+routes = router("/v1/grading", "grading")
+
+VIEW = allow(Role.PATHOLOGIST)
+GRADE = allow(Role.PATHOLOGIST, action=Action.GRADED)
+NO_CASE_DATA = allow(Role.PATHOLOGIST, recorded=False)
+
+
+class BlindCase(BaseModel):
+    id: str
+    question: str
+    context: dict[str, str]
+    reference: str
+    images: list[str] = Field(description="URLs.")
+    rubric: str = Field(description="The URL of the rules to grade by.")
+
+
+class BlindAnswer(BaseModel):
+    id: str
+    text: str
+
+
+class NextCase(BaseModel):
+    case: BlindCase
+    answers: list[BlindAnswer]
+
+
+class NewGrade(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    grade: Mark
+    comment: str | None = Field(None, max_length=10_000)
+    reference_looks_wrong: bool = False
+
+
+class Rubric(BaseModel):
+    text: str
+
+
+class OwnProgress(BaseModel):
+    done: int
+    left: int
+
+
+@routes.get(
+    "/next",
+    dependencies=VIEW,
+    response_model=NextCase,
+    responses={204: {"description": "None is left."}},
+)
+def next_case(
+    service: Serving,
+    caller: Caller,
+    request: Request,
+    skip: Annotated[list[str], Query(max_length=200, description="Case ids to pass over.")] = [],  # noqa: B006
+) -> NextCase | Response:
+    """One case, with the answers that you have still to grade, shuffled.
+
+    It stays yours, and is returned again, until you have graded them or left it for 20 minutes.
+    """
+    with service.db.write() as session:
+        screen = queue.next_screen(session, caller, skip=skip)
+    if screen is None:
+        return Response(status_code=204)
+    describe_call(request, f"case {screen.case_id}")
+    about = f"/v1/grading/answers/{screen.answers[0][0]}"
+    return NextCase(
+        case=BlindCase(
+            id=screen.case_id,
+            question=screen.question,
+            context=dict(screen.context),
+            reference=screen.reference,
+            images=[f"{about}/images/{number + 1}" for number in range(screen.images)],
+            rubric=f"{about}/rubric",
+        ),
+        answers=[BlindAnswer(id=id_, text=text) for id_, text in screen.answers],
+    )
+
+
+@routes.put("/answers/{id}", dependencies=GRADE)
+def grade_answer(
+    service: Serving, caller: Caller, request: Request, id: str, new: NewGrade
+) -> NewGrade:
+    """Give or change your grade. Sending the same one twice makes one grade."""
+    entry = Entry(new.grade, tidy(new.comment or ""), new.reference_looks_wrong)
+    with service.db.write() as session:
+        describe_call(request, f"case {queue.grade(session, caller, id, entry).case_id}")
+    return new.model_copy(update={"comment": entry.comment})
+
+
+@routes.delete("/answers/{id}", dependencies=GRADE, status_code=204)
+def withdraw_grade(service: Serving, caller: Caller, request: Request, id: str) -> None:
+    """The answer goes back into the queue. The grade stays in the history."""
+    with service.db.write() as session:
+        describe_call(request, f"case {queue.grade(session, caller, id, None).case_id}")
+
+
+@routes.get("/answers/{id}/images/{number}", dependencies=VIEW, **returns(JPEG))
+def get_case_image(
+    service: Serving,
+    caller: Caller,
+    request: Request,
+    id: str,
+    number: Annotated[int, Path(ge=1, le=1000)],
+) -> Response:
+    with service.db.read() as session:
+        item, data = queue.image_of(session, caller, id, number)
+    describe_call(request, f"case {item.case_id}")
+    return Response(data, media_type=JPEG)
+
+
+@routes.get("/answers/{id}/rubric", dependencies=NO_CASE_DATA)
+def get_rubric(service: Serving, caller: Caller, id: str) -> Rubric:
+    """The same rules that the judge was given."""
+    with service.db.read() as session:
+        return Rubric(text=queue.rubric_of(session, caller, id))
+
+
+@routes.get("/progress", dependencies=NO_CASE_DATA)
+def get_own_progress(service: Serving, caller: Caller) -> OwnProgress:
+    """In cases."""
+    with service.db.read() as session:
+        done, left = queue.progress(session, caller)
+    return OwnProgress(done=done, left=left)

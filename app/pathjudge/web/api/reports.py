@@ -1,0 +1,78 @@
+"""Reports and answers."""
+
+import io
+from typing import Annotated
+
+from fastapi import Depends, Query, Response
+from fastapi.responses import HTMLResponse
+from pydantic import Field
+
+from pathjudge.db.types import LARGEST_ID
+from pathjudge.reports.answers import JudgedAnswer, find_answers, read_answers
+from pathjudge.reports.build import build_report
+from pathjudge.reports.files import write_answers_csv
+from pathjudge.reports.outcomes import load_outcomes
+from pathjudge.reports.page import render_report
+from pathjudge.reports.schema import Report
+from pathjudge.scale import Outcome
+from pathjudge.web.access import EXPORT, RESEARCHER, router
+from pathjudge.web.context import Id, Page, Paging, Serving
+from pathjudge.web.downloads import CSV, download, returns
+from pathjudge.web.headers import REPORT_POLICY
+
+routes = router("/v1/runs/{id}", "reports")
+
+
+async def _run_ids(
+    id: Id,
+    beside: Annotated[
+        list[Annotated[int, Field(ge=1, le=LARGEST_ID)]],
+        Query(
+            alias="with",
+            max_length=50,
+            description="More runs or submissions of the dataset, by run id.",
+        ),
+    ] = [],  # noqa: B006
+) -> list[int]:
+    return list(dict.fromkeys([id, *beside]))
+
+
+Runs = Annotated[list[int], Depends(_run_ids)]
+
+
+@routes.get("/report", dependencies=RESEARCHER)
+def get_report(service: Serving, runs: Runs) -> Report:
+    """The same as `report.json`. While the run is going, what is still to come is `unresolved`."""
+    with service.db.read() as session:
+        outcomes = load_outcomes(session, *runs)
+        return build_report(session, outcomes)
+
+
+@routes.get("/report.html", dependencies=RESEARCHER, response_class=HTMLResponse)
+def get_report_page(service: Serving, runs: Runs) -> Response:
+    return HTMLResponse(render_report(get_report(service, runs)), headers=REPORT_POLICY)
+
+
+@routes.get("/answers", dependencies=RESEARCHER)
+def list_answers(
+    service: Serving,
+    id: Id,
+    window: Paging,
+    model: str | None = None,
+    outcome: Outcome | None = None,
+    case_id: str | None = None,
+) -> Page[JudgedAnswer]:
+    """One for every case and model, with its text exactly as stored."""
+    with service.db.read() as session:
+        outcomes = load_outcomes(session, id)
+        places = window.among(find_answers(outcomes, model=model, outcome=outcome, case_id=case_id))
+        return window.page(list(read_answers(session, outcomes, places.items)), places.total)
+
+
+@routes.get("/answers.csv", dependencies=EXPORT, **returns(CSV))
+def export_answers(service: Serving, id: Id) -> Response:
+    table = io.StringIO(newline="")
+    with service.db.read() as session:
+        outcomes = load_outcomes(session, id)
+        write_answers_csv(table, outcomes, read_answers(session, outcomes, find_answers(outcomes)))
+    return download(f"run-{id}-answers.csv", CSV, lambda out: out.write(table.getvalue().encode()))

@@ -1,0 +1,159 @@
+"""Reviews, as a researcher runs them."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import Form, Request, Response, UploadFile
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import select
+
+from pathjudge.accounts.events import Action
+from pathjudge.db.tables import Review, ReviewCase
+from pathjudge.errors import Problem
+from pathjudge.grading import reviews
+from pathjudge.grading.overview import (
+    GradeRecord,
+    ReviewOverview,
+    grade_record,
+    overview,
+    review_grades,
+)
+from pathjudge.grading.sheet import export_sheet, import_sheet
+from pathjudge.inference.model import Name
+from pathjudge.operations.reviews import (
+    NewReview,
+    ReviewChange,
+    change_review,
+    invite,
+    start_review,
+)
+from pathjudge.roles import Role
+from pathjudge.runs.runs import get_run
+from pathjudge.web.access import EXPORT, RESEARCHER, WATCH, allow, describe_call, router
+from pathjudge.web.context import Id, Page, Paging, Serving, as_upload
+from pathjudge.web.downloads import XLSX, download, returns
+from pathjudge.web.sessions import public_url
+
+routes = router("/v1", "reviews")
+
+
+class SampledCase(BaseModel):
+    case_id: str
+    probability: float | None = Field(
+        description="Of being drawn. Null for a case that was picked."
+    )
+
+
+class NewInvitation(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: Name = Field(description="A pathologist, who is added as a user if need be.")
+    adjudicates: bool = False
+    days: int = Field(14, ge=1, le=90)
+
+
+class Invitation(BaseModel):
+    name: str
+    link: str = Field(description="Shown this once. Whoever has it can grade in their name.")
+    expires_at: datetime
+
+
+class SheetRead(BaseModel):
+    changed: int = Field(description="Grades that are new, or differ from the stored ones.")
+    warnings: list[Problem]
+
+
+@routes.post("/runs/{id}/reviews", dependencies=RESEARCHER, status_code=201)
+def create_review(service: Serving, id: Id, new: NewReview) -> ReviewOverview:
+    """Draw a seeded random sample of the run's cases. Every answer to each is to be graded."""
+    with service.db.write() as session:
+        return overview(session, start_review(session, id, new))
+
+
+@routes.get("/reviews", dependencies=WATCH)
+def list_reviews(service: Serving, window: Paging) -> Page[ReviewOverview]:
+    """Newest first."""
+    with service.db.read() as session:
+        return window.of(
+            session, select(Review).order_by(Review.id.desc()), lambda r: overview(session, r)
+        )
+
+
+@routes.get("/reviews/{id}", dependencies=WATCH)
+def get_review(service: Serving, id: Id) -> ReviewOverview:
+    with service.db.read() as session:
+        return overview(session, reviews.get_review(session, id))
+
+
+@routes.patch("/reviews/{id}", dependencies=RESEARCHER)
+def update_review(service: Serving, id: Id, change: ReviewChange) -> ReviewOverview:
+    """Enlarge, close or reopen it, or name more pathologists."""
+    with service.db.write() as session:
+        return overview(session, change_review(session, id, change))
+
+
+@routes.put("/reviews/{id}/runs/{run_id}", dependencies=RESEARCHER)
+def add_run_to_review(service: Serving, id: Id, run_id: Id) -> ReviewOverview:
+    """Have another run's answers to the sampled cases graded too, such as a submission's.
+
+    The lab's own later runs join an open review by themselves.
+    """
+    with service.db.write() as session:
+        review = reviews.get_review(session, id, lock=True)
+        reviews.add_run(session, review, get_run(session, run_id))
+        return overview(session, review)
+
+
+@routes.get("/reviews/{id}/cases", dependencies=RESEARCHER)
+def list_sampled_cases(service: Serving, id: Id, window: Paging) -> Page[SampledCase]:
+    with service.db.read() as session:
+        drawn = select(ReviewCase).filter_by(review_id=reviews.get_review(session, id).id)
+        return window.of(
+            session,
+            drawn.order_by(ReviewCase.position),
+            lambda case: SampledCase(case_id=case.case_id, probability=case.probability),
+        )
+
+
+@routes.get("/reviews/{id}/grades", dependencies=RESEARCHER)
+def list_grades(
+    service: Serving, id: Id, window: Paging, history: bool = False
+) -> Page[GradeRecord]:
+    """With `history`, also those that were changed or withdrawn."""
+    with service.db.read() as session:
+        grades = review_grades(reviews.get_review(session, id).id, history=history)
+        return window.of(session, grades, lambda grade: grade_record(session, grade))
+
+
+@routes.post("/reviews/{id}/invitations", dependencies=RESEARCHER, status_code=201)
+def create_invitation(service: Serving, request: Request, id: Id, new: NewInvitation) -> Invitation:
+    """A link that signs a pathologist in. pathjudge sends no mail, so pass it on yourself."""
+    with service.db.write() as session:
+        user, secret, expires_at = invite(
+            session, id, new.name, adjudicates=new.adjudicates, days=new.days
+        )
+    describe_call(request, f"invitation for {user.name}")
+    return Invitation(
+        name=user.name, link=public_url(request, f"/invitations/{secret}"), expires_at=expires_at
+    )
+
+
+@routes.get("/reviews/{id}/sheet", dependencies=EXPORT, **returns(XLSX))
+def download_sheet(service: Serving, id: Id, grader: str) -> Response:
+    """A blinded workbook, with images, of the answers that still need this grader."""
+    with service.db.read() as session:
+        sheet = export_sheet(session, reviews.get_review(session, id), grader)
+    return download(f"review-{id}.xlsx", XLSX, lambda out: out.write(sheet))
+
+
+@routes.post("/reviews/{id}/sheet", dependencies=allow(Role.RESEARCHER, action=Action.GRADED))
+def upload_sheet(
+    service: Serving, request: Request, id: Id, grader: Annotated[str, Form()], file: UploadFile
+) -> SheetRead:
+    """Read a filled workbook back. If any row is wrong, nothing is stored."""
+    with service.db.write() as session:
+        table, changed = import_sheet(
+            session, reviews.get_review(session, id), grader, as_upload(file)
+        )
+    describe_call(request, f"sheet of {grader}")
+    return SheetRead(changed=changed, warnings=table.warnings)

@@ -1,0 +1,45 @@
+"""Signing a browser in and out, and the record of who did what."""
+
+from datetime import datetime
+
+from fastapi import Request, Response
+from pydantic import BaseModel
+
+from pathjudge.accounts.events import Action, events
+from pathjudge.accounts.tokens import Kind
+from pathjudge.web.access import ADMIN, ANYONE, SIGNED_IN, router
+from pathjudge.web.context import Page, Paging, Serving
+from pathjudge.web.sessions import end_session, start_session
+
+routes = router("/v1", "users")
+
+
+class SignIn(BaseModel):
+    token: str
+
+
+class EventView(BaseModel, from_attributes=True):
+    at: datetime
+    user: str
+    action: Action
+    subject: str
+
+
+@routes.post("/session", dependencies=ANYONE, status_code=204)
+def sign_in(service: Serving, request: Request, response: Response, who: SignIn) -> None:
+    """Trade a token for a cookie that lasts 12 hours. Programs send the token itself."""
+    start_session(service.db, request, response, who.token.strip(), Kind.BEARER)
+
+
+@routes.delete("/session", dependencies=SIGNED_IN, status_code=204)
+def sign_out(service: Serving, request: Request, response: Response) -> None:
+    end_session(service.db, request, response)
+
+
+@routes.get("/events", dependencies=ADMIN)
+def list_events(
+    service: Serving, window: Paging, user: str | None = None, action: Action | None = None
+) -> Page[EventView]:
+    """Who viewed, graded, exported, changed or deleted what. Newest first."""
+    with service.db.read() as session:
+        return window.of(session, events(user=user, action=action), EventView.model_validate)

@@ -1,0 +1,33 @@
+"""The admin's pages."""
+
+from fastapi import Request, Response
+
+from pathjudge.accounts.events import Action
+from pathjudge.roles import Role
+from pathjudge.web.access import ADMIN, router
+from pathjudge.web.api.models import list_models
+from pathjudge.web.api.session import list_events
+from pathjudge.web.api.users import list_users
+from pathjudge.web.context import Paging, Serving
+from pathjudge.web.pages.render import render
+
+routes = router("", None)
+
+
+@routes.get("/users", dependencies=ADMIN)
+def users_page(service: Serving, request: Request, window: Paging) -> Response:
+    return render(request, "users", users=list_users(service, window), roles=list(Role))
+
+
+@routes.get("/models", dependencies=ADMIN)
+def models_page(service: Serving, request: Request, window: Paging) -> Response:
+    return render(request, "models", models=list_models(service, window))
+
+
+@routes.get("/activity", dependencies=ADMIN)
+def activity_page(
+    service: Serving, request: Request, window: Paging, who: str = "", action: str = ""
+) -> Response:
+    chosen = next((each for each in Action if each == action), None)
+    events = list_events(service, window, who or None, chosen)
+    return render(request, "activity", events=events, actions=list(Action), who=who, action=chosen)

@@ -1,0 +1,62 @@
+"""Render a page. Pages only show: their forms call the API."""
+
+from functools import cache
+from urllib.parse import urlencode
+
+import jinja2
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+
+from pathjudge.reports import wording
+from pathjudge.roles import Role
+from pathjudge.text import plural, printable, shorten
+from pathjudge.web.sessions import csrf_token
+
+_LAB = {"Datasets": "/datasets", "Runs": "/runs", "Reviews": "/reviews"}
+MENUS = {
+    Role.ADMIN: _LAB | {"Models": "/models", "Users": "/users", "Activity": "/activity"},
+    Role.RESEARCHER: _LAB,
+    Role.PATHOLOGIST: {"Grade": "/grade"},
+    Role.SUBMITTER: {"Submit": "/submit"},
+}
+
+
+def render(request: Request, template: str, *, status: int = 200, **values: object) -> HTMLResponse:
+    user = getattr(request.state, "user", None)
+
+    def same_page(**changes: object) -> str:
+        return f"?{urlencode({**request.query_params, **changes})}"
+
+    page = (
+        _environment()
+        .get_template(f"{template}.html")
+        .render(
+            user=user,
+            menu=MENUS[Role(user.role)] if user else {},
+            path=request.scope["path"],
+            csrf=csrf_token(request) if user else "",
+            same_page=same_page,
+            **values,
+        )
+    )
+    return HTMLResponse(printable(page), status)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("pathjudge.web"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        percent=wording.percent,
+        interval=wording.interval,
+        moment=wording.moment,
+        plural=plural,
+        shorten=shorten,
+        spaced=lambda name: str(name).replace("_", " "),
+    )
+    return environment

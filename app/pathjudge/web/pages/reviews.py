@@ -1,0 +1,38 @@
+"""The researcher's pages about reviews."""
+
+from fastapi import Request, Response
+from sqlalchemy import select
+
+from pathjudge.db.tables import Dataset, Run, SubmittedRun
+from pathjudge.grading.overview import grade_record, overview, review_grades
+from pathjudge.grading.reviews import get_review
+from pathjudge.web.access import RESEARCHER, WATCH, router
+from pathjudge.web.api.reviews import list_reviews
+from pathjudge.web.context import Id, Paging, Serving
+from pathjudge.web.pages.render import render
+from pathjudge.web.pages.studies import dataset_names
+
+routes = router("/reviews", None)
+
+
+@routes.get("", dependencies=WATCH)
+def reviews_page(service: Serving, request: Request, window: Paging) -> Response:
+    with service.db.read() as session:
+        names = dataset_names(session)
+    return render(request, "reviews", reviews=list_reviews(service, window), names=names)
+
+
+@routes.get("/{id}", dependencies=RESEARCHER)
+def review_page(service: Serving, request: Request, id: Id, window: Paging) -> Response:
+    with service.db.read() as session:
+        review = get_review(session, id)
+        remarks = review_grades(id, history=False, remarks_only=True)
+        submitted = select(SubmittedRun).join(Run).where(Run.dataset_id == review.dataset_id)
+        return render(
+            request,
+            "review",
+            review=overview(session, review),
+            dataset=session.get_one(Dataset, review.dataset_id),
+            remarks=window.of(session, remarks, lambda grade: grade_record(session, grade)),
+            submissions=session.scalars(submitted.order_by(SubmittedRun.id.desc())).all(),
+        )

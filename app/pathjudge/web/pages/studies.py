@@ -1,0 +1,159 @@
+"""The researcher's pages about datasets, runs and answers."""
+
+from collections import Counter
+from typing import Annotated, Any
+
+from fastapi import Query, Request, Response
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from pathjudge.cases import datasets
+from pathjudge.cases.groups import breakdowns
+from pathjudge.db.tables import Dataset, Opening, RegisteredModel, Review, Run
+from pathjudge.grading.overview import overview
+from pathjudge.operations import scores
+from pathjudge.operations.runs import follow_run
+from pathjudge.reports.answers import find_answers, read_answers
+from pathjudge.reports.outcomes import load_outcomes
+from pathjudge.runs.runs import get_run
+from pathjudge.runs.states import ACTIVE_RUN
+from pathjudge.scale import Outcome
+from pathjudge.stats.proportions import wilson
+from pathjudge.web.access import RESEARCHER, WATCH, Caller, router
+from pathjudge.web.api.datasets import get_case, list_cases, list_datasets
+from pathjudge.web.api.runs import list_runs
+from pathjudge.web.api.submissions import open_dataset_view
+from pathjudge.web.context import Id, Paging, Serving, Window
+from pathjudge.web.pages.render import render
+
+routes = router("", None)
+
+Offset = Annotated[int, Query(ge=0, le=2**31)]
+_PICTURES_ON_A_PAGE = 24
+_RECENT = 20
+
+
+def dataset_names(session: Session) -> dict[int, str]:
+    return {id_: name for id_, name in session.execute(select(Dataset.id, Dataset.name))}
+
+
+@routes.get("/datasets", dependencies=WATCH)
+def datasets_page(service: Serving, request: Request, window: Paging) -> Response:
+    return render(request, "datasets", datasets=list_datasets(service, window))
+
+
+@routes.get("/datasets/{id}", dependencies=RESEARCHER)
+def dataset_page(
+    service: Serving, request: Request, caller: Caller, id: Id, offset: Offset = 0
+) -> Response:
+    cases = list_cases(service, id, Window(offset, _PICTURES_ON_A_PAGE))
+    with service.db.read() as session:
+        opening = session.get(Opening, id)
+        submitted = session.scalars(scores.submissions_of(caller, id).limit(_RECENT)).all()
+        return render(
+            request,
+            "dataset",
+            dataset=datasets.get_dataset(session, id),
+            cases=cases,
+            models=session.scalars(
+                select(RegisteredModel.name).order_by(RegisteredModel.name)
+            ).all(),
+            opening=opening and open_dataset_view(session, opening, caller),
+            submissions=[(each.run_id, scores.score(session, each)) for each in submitted],
+        )
+
+
+@routes.get("/datasets/{id}/case", dependencies=RESEARCHER)
+def case_page(service: Serving, request: Request, id: Id, case_id: str) -> Response:
+    with service.db.read() as session:
+        dataset = datasets.get_dataset(session, id)
+    return render(request, "case", dataset=dataset, case=get_case(service, id, case_id))
+
+
+@routes.get("/runs", dependencies=WATCH)
+def runs_page(service: Serving, request: Request, window: Paging) -> Response:
+    runs = list_runs(service, window)
+    with service.db.read() as session:
+        return render(request, "runs", runs=runs, names=dataset_names(session))
+
+
+@routes.get("/runs/{id}", dependencies=WATCH)
+def run_page(service: Serving, request: Request, id: Id) -> Response:
+    with service.db.read() as session:
+        run = get_run(session, id)
+        values: dict[str, Any] = {
+            "run": follow_run(session, run),
+            "active": run.status in ACTIVE_RUN,
+            "erased": run.erased,
+            "dataset": datasets.get_dataset(session, run.dataset_id),
+        }
+        if run.status not in ACTIVE_RUN:
+            values |= _results(session, run)
+        return render(request, "run", **values)
+
+
+def _results(session: Session, run: Run) -> dict[str, object]:
+    outcomes = load_outcomes(session, run.id)
+    counts = {
+        name: Counter(r.outcome for r in results) for name, results in outcomes.results.items()
+    }
+    reviews = select(Review).filter_by(dataset_id=run.dataset_id).order_by(Review.id.desc())
+    others = select(Run).where(
+        Run.dataset_id == run.dataset_id, Run.id != run.id, Run.status.not_in(ACTIVE_RUN)
+    )
+    every = [result for results in outcomes.results.values() for result in results]
+    return {
+        "scores": [
+            (name, wilson(counts[name][Outcome.CORRECT], len(outcomes.cases)), counts[name])
+            for name in sorted(counts, key=lambda name: -counts[name][Outcome.CORRECT])
+        ],
+        "outcomes": list(Outcome),
+        "causes": Counter(result.cause for result in every if result.cause).most_common(3),
+        "without_verdict": any(result.item and result.cause for result in every),
+        "attributes": list(breakdowns(outcomes.cases)[0]),
+        "reviews": [
+            overview(session, each) for each in session.scalars(reviews.limit(_RECENT)).all()
+        ],
+        "others": [
+            follow_run(session, each)
+            for each in session.scalars(others.order_by(Run.id.desc()).limit(_RECENT)).all()
+        ],
+    }
+
+
+@routes.get("/runs/{id}/answers", dependencies=RESEARCHER)
+def answers_page(
+    service: Serving,
+    request: Request,
+    id: Id,
+    model: str = "",
+    outcome: str = "",
+    group: str = "",
+    offset: Offset = 0,
+) -> Response:
+    window = Window(offset, _PICTURES_ON_A_PAGE)
+    with service.db.read() as session:
+        outcomes = load_outcomes(session, id)
+        groups = breakdowns(outcomes.cases)[0]
+        chosen = next((each for each in Outcome if each == outcome), None)
+        places = find_answers(outcomes, model=model or None, outcome=chosen)
+        if group:
+            attribute, _, value = group.partition("=")
+            members = set(groups.get(attribute, {}).get(value, ()))
+            places = [place for place in places if place[0] in members]
+        shown = window.among(places)
+        answers = read_answers(session, outcomes, shown.items)
+        rows = [
+            (answer, outcomes.cases[position], outcomes.results[name][position].grading)
+            for answer, (position, name) in zip(answers, shown.items, strict=True)
+        ]
+    return render(
+        request,
+        "answers",
+        run=outcomes.run,
+        answers=window.page(rows, shown.total),
+        models=list(outcomes.results),
+        outcomes=list(Outcome),
+        groups=groups,
+        chosen={"model": model, "outcome": outcome, "group": group},
+    )

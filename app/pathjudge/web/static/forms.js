@@ -1,0 +1,128 @@
+// Sends <form data-api="METHOD /path"> to the API. On success it fills the template named by
+// data-show with the reply, or goes to data-then, or reloads. #live[data-poll] refreshes itself.
+
+import { csrf, definitions, element } from "./dom.js";
+
+function valuesOf(form) {
+  const values = {};
+  for (const input of form.querySelectorAll("[name]")) {
+    const off = input.type === "checkbox" && !input.checked;
+    if ("list" in input.dataset) {
+      const lines = off ? [] : input.value.split("\n").map((line) => line.trim());
+      (values[input.name] ??= []).push(...lines.filter(Boolean));
+    } else if (input.type === "file") values[input.name] = input.files[0];
+    else if (input.type === "checkbox") values[input.name] = input.checked;
+    else if (input.value !== "") values[input.name] = input.value;
+  }
+  return values;
+}
+
+// Not fetch, which cannot tell how far an upload is.
+function send(form, onProgress) {
+  const [method, url] = form.dataset.api.split(" ");
+  const values = valuesOf(form);
+  const request = new XMLHttpRequest();
+  request.open(method, url);
+  request.responseType = "json";
+  request.setRequestHeader("X-CSRF-Token", csrf);
+  let body = JSON.stringify(values);
+  if (form.querySelector("[type=file]")) {
+    body = new FormData();
+    for (const [name, value] of Object.entries(values)) {
+      for (const each of [value].flat()) body.append(name, each);
+    }
+    request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
+  } else request.setRequestHeader("Content-Type", "application/json");
+  return new Promise((resolve) => {
+    request.onloadend = () => resolve(request);
+    request.send(body);
+  });
+}
+
+function problemList(problems) {
+  const items = problems.map(({ file, row, message }) => {
+    const place = [file, row && `row ${row}`].filter(Boolean).join(", ");
+    return element("li", "", element("strong", "", place), message.replace(/^body\./, ""));
+  });
+  return element("ul", "problems", ...items.slice(0, 1000));
+}
+
+function refusal(request) {
+  const { detail, problems = [] } = request.response ?? {};
+  const count = problems.length === 1 ? "1 problem" : `${problems.length} problems`;
+  const silent = request.status ? `The server answered ${request.status}.` : "No connection.";
+  const summary = problems.length ? `${count}. Nothing was stored.` : (detail ?? silent);
+  return element("div", "notice bad", element("p", "", summary), problemList(problems));
+}
+
+function withFields(text, reply) {
+  return text.replace(/{(\w+)}/g, (_, name) => encodeURIComponent(reply[name]));
+}
+
+function filled(id, reply) {
+  const shown = document.getElementById(id).content.firstElementChild.cloneNode(true);
+  for (const part of shown.querySelectorAll("[data-if]")) part.hidden = !reply[part.dataset.if].length;
+  for (const link of shown.querySelectorAll("[data-href]")) link.href = withFields(link.dataset.href, reply);
+  for (const part of shown.querySelectorAll("[data-field]")) {
+    const value = reply[part.dataset.field];
+    if (part.tagName === "INPUT") part.value = value;
+    else if (part.tagName === "DL") part.append(...definitions(Object.entries(value)));
+    else if (part.tagName === "DIV") part.append(problemList(value));
+    else part.textContent = [value].flat().join(", ");
+  }
+  return shown;
+}
+
+const outputs = new WeakMap();
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (!form.dataset.api) return;
+  event.preventDefault();
+  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
+  const button = form.querySelector("button");
+  const label = button.textContent;
+  outputs.get(form)?.remove();
+  button.disabled = true;
+  const request = await send(form, (share) => {
+    button.textContent = share < 1 ? `Uploading ${Math.floor(100 * share)}%` : "Checking…";
+  });
+  const succeeded = request.status >= 200 && request.status < 300;
+  if (succeeded && !form.dataset.show) {
+    if (form.dataset.then) location.assign(withFields(form.dataset.then, request.response));
+    else location.reload();
+    return;
+  }
+  button.textContent = label;
+  button.disabled = false;
+  const output = succeeded ? filled(form.dataset.show, request.response) : refusal(request);
+  output.role = succeeded ? "status" : "alert";
+  outputs.set(form, output);
+  form.after(output);
+});
+
+document.addEventListener("click", async ({ target }) => {
+  if (!target.matches("[data-copy]")) return;
+  const input = target.previousElementSibling;
+  input.select();
+  // The clipboard API is missing on plain HTTP.
+  if (navigator.clipboard) await navigator.clipboard.writeText(input.value);
+  else document.execCommand("copy");
+  target.textContent = "Copied";
+});
+
+async function poll() {
+  const live = document.querySelector("#live[data-poll]");
+  if (!live) return;
+  const typing = () => live.contains(document.activeElement) && document.activeElement.matches("input");
+  try {
+    const page = await (await fetch(location.href)).text();
+    const fresh = new DOMParser().parseFromString(page, "text/html").getElementById("live");
+    if (fresh && !typing() && !fresh.isEqualNode(live)) live.replaceWith(fresh);
+  } catch {
+    // The server is away for now; the next round asks again.
+  }
+  setTimeout(poll, 1500);
+}
+
+setTimeout(poll, 700);
