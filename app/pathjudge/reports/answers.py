@@ -1,6 +1,6 @@
 """A run's answers, one by one, with everything that is stored about them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -8,11 +8,13 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Row, select
 from sqlalchemy.orm import Session
 
+from pathjudge.cases.groups import NOT_STATED
 from pathjudge.db.tables import Answer, Verdict
 from pathjudge.errors import NotFoundError
 from pathjudge.reports.outcomes import Outcomes
 from pathjudge.runs.series import chunks
 from pathjudge.scale import Level, Outcome
+from pathjudge.text import group_key
 
 Place = tuple[int, str]
 """A case's position, and a model's name."""
@@ -34,6 +36,8 @@ class JudgedAnswer(BaseModel):
     reference: str
     error: str | None = Field(description="Why the outcome is `unresolved`.")
     verdicts: list[JudgeVerdict]
+    grade: Level | None = Field(description="The adjudicated grade, else the majority's.")
+    inclusion_probability: float | None = Field(description="Null outside the random sample.")
     raw_reply: str | None
     reasoning: str | None
     finish_reason: str | None
@@ -50,13 +54,17 @@ def find_answers(
     model: str | None = None,
     outcome: Outcome | None = None,
     case_id: str | None = None,
+    attributes: Mapping[str, str] | None = None,
 ) -> list[Place]:
+    """An attribute's value matches its other spellings, and `(not stated)` the cases without it."""
+    wanted = [(name, group_key(value)) for name, value in (attributes or {}).items()]
     if model is not None and model not in outcomes.results:
         raise NotFoundError(f"Run {outcomes.run.id} has no model {model!r}.")
     return [
         (position, name)
         for position, case in enumerate(outcomes.cases)
         if case_id in (None, case.id)
+        and all(group_key(case.attributes.get(name, NOT_STATED)) == key for name, key in wanted)
         for name, results in outcomes.results.items()
         if model in (None, name) and outcome in (None, results[position].outcome)
     ]
@@ -73,7 +81,7 @@ def read_answers(
         for (position, name), result in zip(some, results, strict=True):
             case, answer = outcomes.cases[position], answers.get(result.answer_id)
             votes = []
-            for judge, vote in zip(outcomes.judges, result.votes, strict=False):
+            for judge, vote in zip(outcomes.judged_by[name], result.votes, strict=False):
                 stored = verdicts.get(vote.verdict_id)
                 votes.append(
                     JudgeVerdict(
@@ -92,6 +100,8 @@ def read_answers(
                 reference=case.reference,
                 error=result.cause,
                 verdicts=votes,
+                grade=result.grading.level if result.grading else None,
+                inclusion_probability=result.probability,
                 raw_reply=answer.raw if answer else None,
                 reasoning=answer.reasoning if answer else None,
                 finish_reason=answer.finish_reason if answer else None,
@@ -101,6 +111,14 @@ def read_answers(
                 answered_at=answer.created_at if answer else None,
                 attributes=dict(case.attributes),
             )
+
+
+def judges_reason(answer: JudgedAnswer) -> str | None:
+    """Where several judges voted, each one's reason on a line."""
+    votes = [vote for vote in answer.verdicts if vote.verdict]
+    if len(answer.verdicts) == len(votes) == 1:
+        return votes[0].reason
+    return "\n".join(f"{vote.judge} ({vote.verdict}): {vote.reason}" for vote in votes)
 
 
 def _rows(

@@ -7,12 +7,15 @@ from itertools import combinations
 from sqlalchemy.orm import Session
 
 from pathjudge.cases.groups import Groups, breakdowns
+from pathjudge.reports.agreement import agreement
 from pathjudge.reports.caveats import caveats, unresolved_causes
 from pathjudge.reports.outcomes import Outcomes
 from pathjudge.reports.record import run_record
 from pathjudge.reports.schema import Bounds, Cell, Comparison, Counts, ModelReport, Report
+from pathjudge.reports.scores import has_sample, model_scores
 from pathjudge.scale import Outcome
-from pathjudge.stats.comparisons import ALPHA, holm, mcnemar, tie_letters
+from pathjudge.stats.comparisons import holm, mcnemar, tie_letters
+from pathjudge.stats.estimate import ALPHA
 from pathjudge.stats.proportions import wilson
 
 TOO_FEW = 30
@@ -27,11 +30,16 @@ def build_report(session: Session, outcomes: Outcomes) -> Report:
         [(c.a, c.b) for c in comparisons if c.p_adjusted is not None and c.p_adjusted < ALPHA],
     )
     record = run_record(session, outcomes)
+    scores = model_scores(outcomes)
+    models = [_model(name, each, groups, ties[name]) for name, each in scored.items()]
+    for model in models if has_sample(scores) else ():
+        model.corrected = scores[model.name].correction().accuracy
     return Report(
         cases=len(outcomes.cases),
         unresolved=unresolved_causes(outcomes),
         warnings=caveats(outcomes, record.usage),
-        models=[_model(name, each, groups, ties[name]) for name, each in scored.items()],
+        models=models,
+        agreement=agreement(session, outcomes, scores, groups),
         comparisons=comparisons,
         withheld_attributes=withheld,
         run=record,

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from pathjudge.cases.groups import breakdowns
 from pathjudge.errors import InputError, Problem
-from pathjudge.reports.answers import JudgedAnswer, find_answers, read_answers
+from pathjudge.reports.answers import JudgedAnswer, find_answers, judges_reason, read_answers
 from pathjudge.reports.outcomes import Outcomes
 from pathjudge.reports.page import render_report
 from pathjudge.reports.schema import Report
@@ -61,12 +61,9 @@ def write_answers_csv(out: TextIO, outcomes: Outcomes, answers: Iterator[JudgedA
     own = [*_COLUMNS, *_COLUMNS_OF_CALL]
 
     def row(answer: JudgedAnswer) -> list[Cell]:
-        votes = [vote for vote in answer.verdicts if vote.verdict]
-        reasons = [f"{vote.judge} ({vote.verdict}): {vote.reason}" for vote in votes]
-        reason = votes[0].reason if len(answer.verdicts) == len(votes) == 1 else "\n".join(reasons)
         return [
             *(answer.case_id, answer.model, answer.answer, answer.outcome.value),
-            *(answer.reference, reason, answer.error, answer.finish_reason),
+            *(answer.reference, judges_reason(answer), answer.error, answer.finish_reason),
             *(answer.prompt_tokens, answer.completion_tokens),
             answer.seconds and round(answer.seconds, 3),
             *(answer.attributes.get(name) for name in attributes),

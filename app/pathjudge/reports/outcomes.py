@@ -1,6 +1,6 @@
 """The outcome of every (case, model) of a run. Every count and denominator starts here."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from pathjudge.db.tables import Answer, Item, Lane, LaneAnswer, LaneVerdict, Run
 from pathjudge.grading.grades import Grading, gradings
 from pathjudge.grading.sample import Sample, best_sample
 from pathjudge.judging.jury import jury_verdict
+from pathjudge.reports.joining import check_comparable, distinct_names
 from pathjudge.runs.runs import frozen_cases, get_run, run_lanes
 from pathjudge.runs.states import LaneRole
 from pathjudge.scale import Level, Outcome
@@ -42,15 +43,32 @@ class Result(NamedTuple):
 
 @dataclass(frozen=True)
 class Outcomes:
-    run: Run
+    runs: list[Run]
     cases: list[Case]
-    models: list[Lane]
-    judges: list[Lane]
+    lanes: dict[str, Lane]
+    """By model name, which gains its run's number where two runs have the same."""
+    judged_by: dict[str, list[Lane]]
     results: dict[str, list[Result]]
     """By model name: one result for every case, in the order of ``cases``."""
     sample: Sample | None
     passed_over: str | None
     """Why there is no sample, though the dataset has a review."""
+    differences: list[str]
+    """Warnings about what is not alike in several runs."""
+
+    @property
+    def run(self) -> Run:
+        """The first run, whose order of cases and whose attributes are used."""
+        return self.runs[0]
+
+    @property
+    def models(self) -> list[Lane]:
+        return list(self.lanes.values())
+
+    @property
+    def judges(self) -> list[Lane]:
+        """Those of the first run."""
+        return next(iter(self.judged_by.values()))
 
     def awaited(self, model: str) -> int:
         """The model's sampled answers that lack a grade which they are due."""
@@ -74,44 +92,60 @@ class Outcomes:
         return sum(result.outcome is Outcome.UNRESOLVED for result in every)
 
 
-def load_outcomes(session: Session, run_id: int) -> Outcomes:
-    run = get_run(session, run_id)
-    cases = frozen_cases(session, run_id)
-    lanes = run_lanes(session, run_id)
+def load_outcomes(session: Session, run_id: int, *more_run_ids: int) -> Outcomes:
+    """Of one run, or of several on the same cases, side by side."""
+    runs = [get_run(session, each) for each in dict.fromkeys([run_id, *more_run_ids])]
+    cases = {run.id: frozen_cases(session, run.id) for run in runs}
+    lanes = [lane for run in runs for lane in run_lanes(session, run.id)]
     models = [lane for lane in lanes if lane.role == LaneRole.MODEL]
-    judges = [lane for lane in lanes if lane.role == LaneRole.JUDGE]
-    ballots = [(_votes(session, judge), _missing_vote(judge)) for judge in judges]
-    graded = gradings(session, Item.dataset_id == run.dataset_id)
+    judges = {
+        run.id: [lane for lane in lanes if lane.role == LaneRole.JUDGE and lane.run_id == run.id]
+        for run in runs
+    }
+    differences = check_comparable(runs, cases, judges)
+    ordered = list(cases[run_id].values())
+    graded = gradings(session, Item.dataset_id == runs[0].dataset_id)
+    ballots = {
+        id_: [(_votes(session, judge), _missing_vote(judge)) for judge in each]
+        for id_, each in judges.items()
+    }
+    named = dict(zip(distinct_names(models), models, strict=True))
     results = {}
-    for lane in models:
-        found = {}
-        for version_id, answer_id, item, error, finish_reason in session.execute(
-            select(
-                LaneAnswer.version_id,
-                Answer.id,
-                LaneAnswer.item,
-                Answer.error,
-                Answer.finish_reason,
-            )
-            .join_from(LaneAnswer, Answer)
-            .where(LaneAnswer.lane_id == lane.id)
-        ):
-            votes = [cast.get(item, missing) for cast, missing in ballots] if item else []
-            outcome, cause = _outcome(error, votes)
-            grading = graded.get(item or "")
-            result = Result(
-                outcome, answer_id, item, votes, cause, finish_reason == "length", grading
-            )
-            if cause and grading and grading.level:
-                result = result._replace(
-                    outcome=Outcome(grading.level), cause=None, resolved_by_grade=True
-                )
-            found[version_id] = result
+    for name, lane in named.items():
+        found = _results(session, lane, ballots[lane.run_id], graded)
+        by_id = {cases[lane.run_id][version_id].id: each for version_id, each in found.items()}
         not_asked = Result(Outcome.UNRESOLVED, cause=lane.error or "not answered yet")
-        results[lane.name] = [found.get(version_id, not_asked) for version_id in cases]
-    ordered = list(cases.values())
-    sample, passed_over = _mark_sample(session, run.dataset_id, ordered, results, graded)
-    return Outcomes(run, ordered, models, judges, results, sample, passed_over)
+        results[name] = [by_id.get(case.id, not_asked) for case in ordered]
+    sample, passed_over = _mark_sample(session, runs[0].dataset_id, ordered, results, named, graded)
+    judged_by = {name: judges[lane.run_id] for name, lane in named.items()}
+    return Outcomes(runs, ordered, named, judged_by, results, sample, passed_over, differences)
+
+
+def _results(
+    session: Session,
+    lane: Lane,
+    ballots: Sequence[tuple[Mapping[str, Vote], Vote]],
+    graded: Mapping[str, Grading],
+) -> dict[int, Result]:
+    """By the id of the case's version."""
+    found = {}
+    for version_id, answer_id, item, error, finish_reason in session.execute(
+        select(
+            LaneAnswer.version_id, Answer.id, LaneAnswer.item, Answer.error, Answer.finish_reason
+        )
+        .join_from(LaneAnswer, Answer)
+        .where(LaneAnswer.lane_id == lane.id)
+    ):
+        votes = [cast.get(item, missing) for cast, missing in ballots] if item else []
+        outcome, cause = _outcome(error, votes)
+        grading = graded.get(item or "")
+        result = Result(outcome, answer_id, item, votes, cause, finish_reason == "length", grading)
+        if cause and grading and grading.level:
+            result = result._replace(
+                outcome=Outcome(grading.level), cause=None, resolved_by_grade=True
+            )
+        found[version_id] = result
+    return found
 
 
 def _mark_sample(
@@ -119,6 +153,7 @@ def _mark_sample(
     dataset_id: int,
     cases: Sequence[Case],
     results: dict[str, list[Result]],
+    lanes: Mapping[str, Lane],
     graded: Collection[str],
 ) -> tuple[Sample | None, str | None]:
     """Find the sample, and give each result in it its inclusion probability."""
@@ -131,7 +166,7 @@ def _mark_sample(
         if sample and case.id in sample.cases:
             for model, each in results.items():
                 each[position] = each[position]._replace(
-                    probability=sample.probability(case.id, model)
+                    probability=sample.probability(case.id, lanes[model].name)
                 )
     return sample, passed_over
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from pathjudge.reports.agreement_schema import Agreement
 from pathjudge.runs.states import RunStatus
 from pathjudge.stats.estimate import Estimate
 
@@ -104,7 +105,7 @@ class Report(BaseModel):
     warnings: list[str]
     models: list[ModelReport]
     comparisons: list[Comparison]
-    agreement: None = None
+    agreement: Agreement | None
     withheld_attributes: list[str] = Field(description="Not broken down: may identify people.")
     run: RunRecord
 

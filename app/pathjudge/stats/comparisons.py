@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from math import sqrt
 from string import ascii_letters
 
-from pathjudge.stats.estimate import Estimate, Z
-
-ALPHA = 0.05
+from pathjudge.stats.arrays import Numbers, numbers
+from pathjudge.stats.distributions import normal_tail
+from pathjudge.stats.estimate import FEWEST, ROUNDING, Estimate, Z
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,27 @@ def mcnemar(*, first_only: int, second_only: int, n: int) -> Difference:
     return Difference(Estimate((b - c) / n, low, high), min(1.0, 2 * tail / 2 ** (b + c)))
 
 
+def paired_difference(first: Numbers, second: Numbers, *, guard: float = 0) -> Difference:
+    """The mean of the differences d between two scores on the same N cases, by a normal test.
+
+        SE² = Σ(d − mean(d))²/N² + guard
+
+    For corrected scores, ``guard`` is the sum of the two corrections' guards.
+    """
+    a, b = numbers(first, "first"), numbers(second, "second")
+    if len(a) != len(b):
+        raise ValueError("both must score the same cases")
+    if not len(a):
+        return Difference(Estimate(None, reason="no case is resolved for both"), None)
+    mean, se = float((a - b).mean()), sqrt(float((a - b).var()) / len(a) + guard)
+    if len(a) < FEWEST:
+        return Difference(Estimate(mean, reason=f"fewer than {FEWEST} cases"), None)
+    if se < ROUNDING:
+        return Difference(Estimate(mean, reason="the difference is the same in every case"), None)
+    estimate = Estimate(mean, max(-1.0, mean - Z * se), min(1.0, mean + Z * se))
+    return Difference(estimate, 2 * normal_tail(abs(mean) / se))
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's adjustment, ``min(1, max over j ≤ i of (m−j+1)·p₍ⱼ₎)``, in the given order."""
     adjusted = [0.0] * len(p_values)
@@ -46,6 +67,25 @@ def holm(p_values: Sequence[float]) -> list[float]:
         highest = max(highest, (len(p_values) - rank) * p_values[at])
         adjusted[at] = min(1.0, highest)
     return adjusted
+
+
+def holm_with_gaps(p_values: Sequence[float | None]) -> list[float | None]:
+    """A test that cannot be made yet still belongs to the family."""
+    adjusted = holm([1.0 if p is None else p for p in p_values])
+    return [None if p is None else each for p, each in zip(p_values, adjusted, strict=True)]
+
+
+def rank_ranges(
+    models: Sequence[str], wins: Collection[tuple[str, str]]
+) -> dict[str, tuple[int, int]]:
+    """The best and worst rank open to each model, given the (better, worse) pairs that differ."""
+    return {
+        model: (
+            1 + sum(worse == model for _, worse in wins),
+            len(models) - sum(better == model for better, _ in wins),
+        )
+        for model in models
+    }
 
 
 def tie_letters(ranked: Sequence[str], differing: Collection[tuple[str, str]]) -> dict[str, str]:

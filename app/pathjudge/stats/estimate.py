@@ -5,6 +5,14 @@ from dataclasses import dataclass
 Z = 1.959964
 """The normal quantile for 95% intervals."""
 
+ALPHA = 0.05
+
+FEWEST = 30
+"""With fewer cases or grades than this, nothing that rests on large samples is computed."""
+
+ROUNDING = 1e-12
+"""A spread below this is the rounding error of one that is zero."""
+
 
 @dataclass(frozen=True)
 class Estimate:

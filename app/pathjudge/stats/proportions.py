@@ -2,7 +2,8 @@
 
 from math import sqrt
 
-from pathjudge.stats.estimate import Estimate, Z
+from pathjudge.stats.arrays import Numbers, numbers
+from pathjudge.stats.estimate import ROUNDING, Estimate, Z
 
 
 def wilson(successes: float, n: float) -> Estimate:
@@ -24,3 +25,25 @@ def wilson(successes: float, n: float) -> Estimate:
     low = 0.0 if p == 0 else (centre - half) / scale
     high = 1.0 if p == 1 else (centre + half) / scale
     return Estimate(p, low, high)
+
+
+def share_with_variance(share: float, variance: float, *, n: float) -> Estimate:
+    """Wilson's interval at the sample size that has this variance, ``share(1−share)/variance``.
+
+    A share of 0 or 1, or one that did not vary, has no such size, and ``n`` stands in.
+    """
+    if 0 < share < 1 and variance > ROUNDING**2:
+        n = share * (1 - share) / variance
+    interval = wilson(share * n, n)
+    return Estimate(share, interval.low, interval.high)
+
+
+def mean_score(scores: Numbers, *, guard: float = 0) -> Estimate:
+    """The mean of one score for each case, such as a mean over models or a corrected score."""
+    y = numbers(scores, "scores")
+    if not len(y):
+        return Estimate(None, reason="there are no cases")
+    mean, variance = float(y.mean()), float(y.var()) / len(y) + guard
+    if -ROUNDING <= mean <= 1 + ROUNDING:
+        return share_with_variance(min(1.0, max(0.0, mean)), variance, n=len(y))
+    return Estimate(None, reason="too few of these cases are graded to give a share")

@@ -1,0 +1,123 @@
+"""One model's accuracy, corrected for the judge's errors with a random sample of grades."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pathjudge.stats.arrays import Floats, Gappy, chances, zeros_and_ones
+from pathjudge.stats.comparisons import Difference, mcnemar, paired_difference
+from pathjudge.stats.estimate import FEWEST, Estimate
+from pathjudge.stats.proportions import share_with_variance
+
+
+@dataclass(frozen=True)
+class VerdictGroup:
+    """The answers to which the judge gave one 0/1 score, and the graded ones among them."""
+
+    size: int
+    share: float
+    """pᵥ: how many of them pathologists would call correct."""
+    weights: Floats
+    grades: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Correction:
+    """If too little is graded, ``accuracy`` has no value and says why, and ``scores`` is empty."""
+
+    accuracy: Estimate
+    judge_bias: Estimate
+    """Judge-scored accuracy minus corrected accuracy."""
+    graded: int
+    scores: Floats = field(default_factory=lambda: np.empty(0), repr=False)
+    """s, one for each case. They may lie outside 0 to 1, and must not be clipped."""
+    variance: float | None = None
+    guard: float = 0.0
+    groups: tuple[VerdictGroup, ...] = field(default=(), repr=False)
+
+    @property
+    def fully_graded(self) -> bool:
+        return bool(self.groups) and self.graded == sum(group.size for group in self.groups)
+
+
+def not_corrected(reason: str, graded: int) -> Correction:
+    return Correction(Estimate(None, reason=reason), Estimate(None, reason=reason), graded)
+
+
+def corrected_accuracy(
+    verdicts: Gappy, grades: Gappy, *, probabilities: Gappy | None = None
+) -> Correction:
+    """From the judge's 0/1 score v of every case, and pathologists' 0/1 grades y of a sample.
+
+    A grade is None outside the sample. Where no judge scored an answer, its verdict is None and
+    its grade is its known score, as 0 is for a refusal. ``probabilities`` are those of being
+    sampled, π; leave them out if they are all the same. Among the Nᵥ answers with one verdict:
+
+        aᵢ = Nᵥ·(1/πᵢ) / Σ(1/π)      pᵥ = Σ aᵢyᵢ / Nᵥ
+        sᵢ = pᵥ + aᵢ(yᵢ − pᵥ) if graded, otherwise pᵥ
+        θ = mean(s)      G = ½·Σᵥ mean(a(a−1)) / N²      V = Σ(sᵢ − θ)²/N² + G
+
+    This is Tenenbein's double sampling, with weights. The interval is Wilson's at the sample size
+    θ(1−θ)/V. The guard G keeps it wide enough when few disagreements were seen; it is our own
+    addition, and has been checked by simulation only.
+    """
+    v, y = zeros_and_ones(verdicts, "verdicts"), zeros_and_ones(grades, "grades")
+    if len(v) != len(y):
+        raise ValueError("there must be a verdict and a grade, or None, for each case")
+    judged = ~np.isnan(v)
+    if np.isnan(y[~judged]).any():
+        raise ValueError("an answer with neither verdict nor grade is unresolved; leave it out")
+    graded = judged & ~np.isnan(y)
+    inverse = np.zeros(len(v))
+    inverse[graded] = 1 / chances(probabilities, graded)
+    count, n = int(graded.sum()), len(v)
+    if count < FEWEST:
+        return not_corrected(f"{count} of the {FEWEST} grades that a correction needs", count)
+    if count == judged.sum():
+        # Nothing is left to stand in for.
+        inverse[graded] = 1
+    scores, groups = y.copy(), []
+    for verdict, called in (1, "correct"), (0, "not correct"):
+        members = v == verdict
+        if not (size := int(members.sum())):
+            continue
+        if not (seen := members & graded).any():
+            return not_corrected(f"no answer that the judge called {called} is graded", count)
+        weights = size * inverse[seen] / inverse[seen].sum()
+        share = float((weights * y[seen]).sum() / weights.sum())
+        scores[members] = share
+        scores[seen] = (1 - weights) * share + weights * y[seen]
+        groups.append(VerdictGroup(size, share, weights, y[seen]))
+    accuracy = (float(y[~judged].sum()) + sum(g.size * g.share for g in groups)) / n
+    guard = guard_of([group.weights for group in groups], n)
+    variance = float(((scores - accuracy) ** 2).sum()) / n**2 + guard
+    return Correction(
+        accuracy=share_with_variance(accuracy, variance, n=count),
+        judge_bias=_difference(np.where(judged, v, y), scores, guard).estimate,
+        graded=count,
+        scores=scores,
+        variance=variance,
+        guard=guard,
+        groups=tuple(groups),
+    )
+
+
+def guard_of(weights: list[Floats], n: int) -> float:
+    return max(0.0, sum(float((a * (a - 1)).mean()) for a in weights) / (2 * n**2))
+
+
+def compare_corrected(first: Correction, second: Correction) -> Difference:
+    """First minus second, on the same cases. Where all is graded, the test is McNemar's."""
+    for each in first, second:
+        if each.accuracy.value is None:
+            return Difference(each.accuracy, None)
+    if len(first.scores) != len(second.scores):
+        raise ValueError("both must score the same cases")
+    return _difference(first.scores, second.scores, first.guard + second.guard)
+
+
+def _difference(first: Floats, second: Floats, guard: float) -> Difference:
+    if guard > 0:
+        return paired_difference(first, second, guard=guard)
+    ahead, behind = int((first > second).sum()), int((first < second).sum())
+    return mcnemar(first_only=ahead, second_only=behind, n=len(first))
