@@ -151,7 +151,7 @@ def test_what_a_submitter_must_not_learn(api, lab, server):
     assert b"Referral 3." in received
     assert b"Rival" in received
     for secret in (
-        "Entity",
+        "disease",
         "SECRET",
         "vlm-",
         "Africa",

@@ -188,7 +188,7 @@ class _Images:
         located = locate(self._files, path)
         if located is None:
             is_link = re.match(r"(?i)https?://", path)
-            raise InputError("links are not fetched" if is_link else "not found")
+            raise InputError("links are not fetched" if is_link else self._files.absence)
         found, moved = located
         if moved:
             self._moved[found].add(path.replace("\\", "/").casefold())

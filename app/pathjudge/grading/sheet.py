@@ -1,6 +1,7 @@
 """A blinded workbook for a pathologist who cannot reach the service, and reading it back."""
 
 import io
+import re
 from itertools import groupby
 from typing import Any
 
@@ -20,11 +21,11 @@ from pathjudge.runs.runs import run_rubric
 from pathjudge.tables.columns import Column
 from pathjudge.tables.reader import Table, TableOptions
 from pathjudge.tables.sources import Upload, open_table
-from pathjudge.text import answer_key, checked_name, printable, tidy
+from pathjudge.text import checked_name, printable, tidy, words
 
 COLUMNS = (
     Column("answer_id", required=True),
-    Column("answer", required=True),
+    Column("answer"),
     Column("grade", required=True),
     *NOTE_COLUMNS,
 )
@@ -99,7 +100,7 @@ def import_sheet(
                     )
             elif item_id not in texts:
                 table.refuse(row.number, "this answer is not in the review, or its case was erased")
-            elif answer_key(tidy(_cell_text(texts[item_id]))) != answer_key(row.cells["answer"]):
+            elif _gist(_cell_text(texts[item_id])) != _gist(row.cells.get("answer", "")):
                 table.refuse(
                     row.number, "the answer does not belong to its id; was a column sorted alone?"
                 )
@@ -150,6 +151,11 @@ def _add_case(sheet: Any, top: int, screen: Screen, images: list[bytes]) -> None
 def _cell_text(text: str) -> str:
     text = printable(text.replace("\r\n", "\n"))
     return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]} [cut to fit the cell]"
+
+
+def _gist(text: str) -> list[str]:
+    """What a text keeps through any spreadsheet program, which reads _x000D_ as a character."""
+    return words(tidy(re.sub("_x[0-9A-F]{4}_", " ", text)))
 
 
 def _put(sheet: Any, row: int, column: int, text: str) -> Any:

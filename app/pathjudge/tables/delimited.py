@@ -57,7 +57,7 @@ def _read(text: str, file: str, separator: str, *, quoted: bool) -> Grid:
                 for at, cell in enumerate(cells)
                 if "\n" in cell
             ):
-                message = 'a stray quotation mark joins this row to the next. Remove it, or write it as """"'
+                message = "a stray quotation mark joins this row to the next; remove it"
                 grid.problems.append(Problem(message, file, number))
     except csv.Error:
         message = (

@@ -29,6 +29,9 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".json", ".
 class Files(Protocol):
     """The files that a table may name. Paths use forward slashes and start at the table."""
 
+    absence: str
+    """What to say of a file that is not there."""
+
     def find(self, path: str) -> str | None:
         """The file's name for ``read``. Case and Unicode form are overlooked, as on macOS."""
 
@@ -108,6 +111,8 @@ def _fold(path: str) -> str:
 
 
 class _Folder:
+    absence = "not found"
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._listing: Callable[[Path], dict[str, list[str]]] = cache(self._list)
@@ -150,6 +155,9 @@ class _Archive:
         self, archive: zipfile.ZipFile | None, members: Mapping[str, zipfile.ZipInfo], folder: str
     ) -> None:
         self._archive, self._members, self._folder = archive, members, folder
+        self.absence = "not found" + (
+            " in the zip" if archive else "; upload a zip of table and images"
+        )
         self._alike = defaultdict(set)
         for name, member in members.items():
             for spelling in _spellings(name, member):
