@@ -34,7 +34,9 @@ RULES = {
         PUT /v1/reviews/{id}/runs/{run_id}, GET /v1/reviews/{id}/cases, GET /v1/reviews/{id}/grades,
         POST /v1/reviews/{id}/invitations, GET /v1/reviews/{id}/sheet, POST /v1/reviews/{id}/sheet,
         GET /datasets, GET /datasets/{id}, GET /datasets/{id}/case, GET /runs, GET /runs/{id},
-        GET /runs/{id}/answers, GET /reviews, GET /reviews/{id}""",
+        GET /runs/{id}/answers, GET /reviews, GET /reviews/{id}, GET /audits,
+        POST /v1/runs/{id}/rejudge, GET /v1/runs/{id}/report.zip, POST /v1/audits, GET /v1/audits,
+        GET /v1/audits/{id}, GET /v1/audits/{id}/report, GET /v1/audits/{id}/report.html""",
     "pathologist": """
         GET /v1/grading/next, GET /v1/grading/progress, PUT /v1/grading/answers/{id},
         DELETE /v1/grading/answers/{id}, GET /v1/grading/answers/{id}/images/{number},

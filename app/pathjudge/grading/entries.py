@@ -27,15 +27,21 @@ def parse_mark(text: str) -> Mark | None:
     return next((mark for mark, spellings in _SPELLINGS.items() if spelled in spellings), None)
 
 
+def parse_flag(text: str) -> bool | None:
+    """An empty cell is no."""
+    spelled = " ".join(words(text))
+    return True if spelled in ("x", *_YES) else False if spelled in ("", *_NO) else None
+
+
 def read_entry(table: Table, row: Row) -> Entry | None:
     """None, with the problem added to the table, if the row cannot be read."""
     mark = parse_mark(row.cells["grade"])
-    flag = " ".join(words(row.cells.get("reference_looks_wrong", "")))
+    flag = parse_flag(row.cells.get("reference_looks_wrong", ""))
     if mark is None:
         allowed = "correct, partial, incorrect or cannot assess"
         table.refuse(row.number, f"the grade {shorten(row.cells['grade'])!r} is not {allowed}")
-    elif flag not in ("", "x", *_YES, *_NO):
-        table.refuse(row.number, f"reference_looks_wrong is {shorten(flag)!r}, not yes or no")
+    elif flag is None:
+        table.refuse(row.number, "reference_looks_wrong must be yes or no")
     else:
-        return Entry(mark, row.cells.get("comment", ""), flag in ("x", *_YES))
+        return Entry(mark, row.cells.get("comment", ""), flag)
     return None

@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from pathjudge.cases.case import CASE_ID_ALIASES
-from pathjudge.db.tables import Grade, Item, Review, ReviewCase, ReviewItem, Run
+from pathjudge.db.tables import Audit, Grade, Item, Review, ReviewCase, ReviewItem, Run
 from pathjudge.db.types import now
 from pathjudge.errors import InputError
 from pathjudge.grading.entries import NOTE_COLUMNS, read_entry
@@ -172,6 +172,8 @@ def _declare_sample(
 ) -> None:
     earlier = select(Review.id).filter_by(dataset_id=run.dataset_id, source=source)
     for review_id in session.scalars(earlier).all():
+        # An audit of the old sample has nothing left to be held against.
+        session.execute(update(Audit).filter_by(review_id=review_id).values(review_id=None))
         for part in ReviewItem, ReviewCase:
             session.execute(delete(part).filter_by(review_id=review_id))
         session.execute(delete(Review).filter_by(id=review_id))

@@ -37,6 +37,15 @@ class Sample:
         )
 
 
+def tuning_cases(session: Session, dataset_id: int) -> set[str]:
+    tuning = (
+        select(ReviewCase.case_id)
+        .join(Review)
+        .where(Review.dataset_id == dataset_id, Review.tuning)
+    )
+    return set(session.scalars(tuning))
+
+
 def best_sample(
     session: Session, dataset_id: int, keys: Mapping[str, Collection[str]], graded: Collection[str]
 ) -> tuple[Sample | None, str | None]:
@@ -48,7 +57,7 @@ def best_sample(
     reviews = session.scalars(
         select(Review).filter_by(dataset_id=dataset_id).order_by(Review.id)
     ).all()
-    tuned = {each.case_id for r in reviews if r.tuning for each in review_cases(session, r.id)}
+    tuned = tuning_cases(session, dataset_id)
     best, most, passed_over = None, -1, None
     for review in reviews:
         if review.kind == ReviewKind.UNRESOLVED:

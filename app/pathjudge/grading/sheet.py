@@ -48,13 +48,12 @@ _INSTRUCTIONS = (
 )
 
 
-def export_sheet(session: Session, review: Review, grader: str) -> bytes:
+def export_sheet(session: Session, review: Review, grader: str, *, rubric: str) -> bytes:
     """The answers that still need this grader, with the images that models were shown."""
     grader = checked_name(grader, "grader")
     book = Workbook()
     guide, sheet = book.worksheets[0], book.create_sheet("Answers")
     guide.title, guide.column_dimensions["A"].width = "Read me", 110
-    rubric = run_rubric(session, review.run_id)
     for number, text in enumerate([f"For {grader}", _INSTRUCTIONS, *rubric.split("\n")], 1):
         _put(guide, number, 1, text)
     for column, (title, width) in enumerate(_WIDTHS.items(), 1):

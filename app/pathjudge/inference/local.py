@@ -1,4 +1,4 @@
-"""A model run in this process, seen from the event loop."""
+"""Models that run in this process, seen from the event loop."""
 
 import asyncio
 import gc
@@ -6,7 +6,7 @@ import threading
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pathjudge.inference.calls import CallError, EndpointError, Message, Reply
 from pathjudge.inference.model import Model
@@ -18,32 +18,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class LocalModel:
-    def __init__(self, model: Model, weights: "Weights", thread: ThreadPoolExecutor) -> None:
-        self._model, self._weights, self._thread = model, weights, thread
-
-    async def complete(self, message: Message) -> Reply:
-        stop = threading.Event()
-        try:
-            return await self._run(lambda: self._weights.generate(message, self._model, stop))
-        finally:
-            # Cancelling the coroutine does not reach the thread.
-            stop.set()
-
-    async def weigh(
-        self, text: str, opening: str, endings: Sequence[str]
-    ) -> tuple[list[float], Reply]:
-        return await self._run(lambda: self._weights.weigh(text, opening, endings))
-
-    async def _run(self, work: Callable[[], T]) -> T:
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
-        except CallError:
-            raise
-        except Exception as error:
-            raise CallError(f"the model failed in process ({_describe(error)})") from None
-
-
 class LocalHost:
     """Keeps one model loaded for each role, so that seven models need the memory of one.
 
@@ -53,31 +27,63 @@ class LocalHost:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="pathjudge-model")
         self._turns: dict[str, asyncio.Lock] = {}
-        self._loaded: dict[str, tuple[tuple[str, str | None], Weights]] = {}
+        self._loaded: dict[str, tuple[tuple[str, str | None], Any]] = {}
 
     @asynccontextmanager
-    async def open(self, model: Model, role: str) -> AsyncIterator[LocalModel]:
+    async def hold(self, model: Model, role: str, load: Callable[[Model], T]) -> AsyncIterator[T]:
         async with self._turns.setdefault(role, asyncio.Lock()):
             loop = asyncio.get_running_loop()
-            weights = await loop.run_in_executor(self._thread, self._load, model, role)
-            yield LocalModel(model, weights, self._thread)
+            yield await loop.run_in_executor(self._thread, self._load, model, role, load)
+
+    async def run(self, work: Callable[[], T]) -> T:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+        except CallError:
+            raise
+        except Exception as error:
+            raise CallError(f"the model failed in process ({_describe(error)})") from None
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
         self._loaded.clear()
 
-    def _load(self, model: Model, role: str) -> "Weights":
-        wanted = model.source, model.revision
+    def _load(self, model: Model, role: str, load: Callable[[Model], T]) -> T:
+        wanted = model.name, model.revision
         if role not in self._loaded or self._loaded[role][0] != wanted:
             self._loaded.pop(role, None)
             gc.collect()
             try:
-                from pathjudge.inference.weights import Weights
-
-                self._loaded[role] = wanted, Weights(model)
+                self._loaded[role] = wanted, load(model)
+            except EndpointError:
+                raise
             except Exception as error:
                 raise EndpointError(f"cannot load {model.source} ({_describe(error)})") from None
-        return self._loaded[role][1]
+        loaded: T = self._loaded[role][1]
+        return loaded
+
+
+def load_weights(model: Model) -> "Weights":
+    from pathjudge.inference.weights import Weights
+
+    return Weights(model)
+
+
+class LocalModel:
+    def __init__(self, host: LocalHost, model: Model, weights: "Weights") -> None:
+        self._host, self._model, self._weights = host, model, weights
+
+    async def complete(self, message: Message) -> Reply:
+        stop = threading.Event()
+        try:
+            return await self._host.run(lambda: self._weights.generate(message, self._model, stop))
+        finally:
+            # Cancelling the coroutine does not reach the thread.
+            stop.set()
+
+    async def weigh(
+        self, text: str, opening: str, endings: Sequence[str]
+    ) -> tuple[list[float], Reply]:
+        return await self._host.run(lambda: self._weights.weigh(text, opening, endings))
 
 
 def _describe(error: Exception) -> str:

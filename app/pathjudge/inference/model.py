@@ -24,6 +24,7 @@ from pathjudge.errors import InputError, Problem
 from pathjudge.text import checked_name, digest
 
 IN_PROCESS = "hf:"
+OFFLINE = "offline"
 DEFAULT_KEY_VARIABLE = "PATHJUDGE_API_KEY"
 # A provider's key goes to that provider alone.
 _PROVIDER_KEYS = {
@@ -125,7 +126,12 @@ class Model(BaseModel):
 
     @property
     def in_process(self) -> bool:
-        return self.name.startswith(IN_PROCESS)
+        return self.name.startswith(IN_PROCESS) or self.is_offline
+
+    @property
+    def is_offline(self) -> bool:
+        """Whether it is the built-in judge."""
+        return self.name == OFFLINE and self.base_url is None
 
     @property
     def source(self) -> str:
@@ -170,7 +176,7 @@ def parse_model(spec: str) -> dict[str, Any]:
     """The settings that ``NAME@BASE_URL`` or ``hf:REPO_OR_FOLDER`` states."""
     if served := re.fullmatch(r"(.+?)@(https?://.*)", spec.strip()):
         return {"name": served[1], "base_url": served[2]}
-    if spec.startswith(IN_PROCESS):
+    if spec.startswith(IN_PROCESS) or spec == OFFLINE:
         return {"name": spec}
     # The text is not repeated in full: it may hold a password.
     raise InputError(

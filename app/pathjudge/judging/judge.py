@@ -5,9 +5,13 @@ from dataclasses import dataclass, replace
 from pathjudge.inference.calls import CallError, Reply
 from pathjudge.inference.local import LocalModel
 from pathjudge.inference.remote import RemoteModel
+from pathjudge.judging.offline import OfflineClient
+from pathjudge.judging.rubric import parse_rubric
 from pathjudge.judging.prompt import REMINDER, SCHEMA, judge_prompt
 from pathjudge.judging.reading import Ruling, read_ruling
 from pathjudge.scale import Level
+
+Judge = RemoteModel | LocalModel | OfflineClient
 
 _ASKS = 3
 
@@ -28,12 +32,15 @@ class Judgement:
     error: str | None = None
 
 
-async def judge(client: RemoteModel | LocalModel, rubric: str, material: Material) -> Judgement:
+async def judge(client: Judge, rubric: str, material: Material) -> Judgement:
     """Raises EndpointError only; any other failure is a judgement without a ruling."""
     prompt = judge_prompt(
         rubric, reference=material.reference, answer=material.answer, question=material.question
     )
     try:
+        if isinstance(client, OfflineClient):
+            said = {"reference": material.reference, "answer": material.answer}
+            return Judgement(*await client.rule(parse_rubric(rubric), **said))
         if isinstance(client, LocalModel):
             return await _by_likelihood(client, prompt)
         return await _by_asking(client, prompt, material.answer)
@@ -48,7 +55,7 @@ async def _by_asking(client: RemoteModel, prompt: str, answer: str) -> Judgement
         if ruling := read_ruling(reply.content, answer=answer):
             return Judgement(ruling, reply)
         if reply.finish_reason == "length":
-            advice = "raise the token limit (--max-tokens)"
+            advice = "raise the token limit (--judge-max-tokens)"
             return Judgement(None, reply, f"the reply was cut off before any verdict; {advice}")
     return Judgement(None, reply, f"no readable verdict in {_ASKS} replies")
 

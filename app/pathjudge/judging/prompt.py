@@ -5,6 +5,7 @@ import re
 from importlib.resources import files
 
 from pathjudge.inference.calls import Schema
+from pathjudge.judging.rubric import parse_rubric
 from pathjudge.scale import Level
 from pathjudge.text import digest
 
@@ -37,13 +38,9 @@ SCHEMA: Schema = {
 _CONTROL_TOKEN = re.compile(r"<(?=[|｜]|/?(?:s|bos|eos|start_of_\w+|end_of_\w+)>)|\[(?=/?INST\])")
 
 
-def default_rubric() -> str:
-    return files("pathjudge.judging").joinpath("rubric.txt").read_text(encoding="utf-8").strip()
-
-
 def rubric_version(rubric: str) -> str:
     """Changes with every word that a judge is given besides the material."""
-    return digest(_FRAME, rubric)[:16]
+    return digest(_FRAME, parse_rubric(rubric).text)[:16]
 
 
 def judge_prompt(rubric: str, *, reference: str, answer: str, question: str = "") -> str:
@@ -53,4 +50,4 @@ def judge_prompt(rubric: str, *, reference: str, answer: str, question: str = ""
     }
     material = json.dumps(fields, ensure_ascii=False)
     material = _CONTROL_TOKEN.sub(lambda match: f"\\u{ord(match[0]):04x}", material)
-    return _FRAME.format(rubric=rubric, material=material)
+    return _FRAME.format(rubric=parse_rubric(rubric).text, material=material)

@@ -7,7 +7,7 @@ from pathjudge.operations.evaluate import Job
 
 SAMPLE = Path(__file__).parent / "sample" / "cases.csv"
 MODEL = "hf:HuggingFaceTB/SmolVLM-256M-Instruct"
-JUDGE = "hf:HuggingFaceTB/SmolLM2-360M-Instruct"
+JUDGE = "offline"
 
 OPENING = "The first run downloads two small models (1.2 GB) from Hugging Face."
 CAVEAT = (

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 from sqlalchemy.orm import Session
 
-from pathjudge.cases.datasets import get_dataset
+from pathjudge.cases.datasets import get_dataset, load_current
 from pathjudge.db.database import Database
 from pathjudge.db.tables import Run
 from pathjudge.errors import ConflictError, InputError, NotFoundError
-from pathjudge.inference.model import Model
-from pathjudge.judging.prompt import default_rubric
+from pathjudge.inference.model import OFFLINE, Model
+from pathjudge.judging.rubric import settle_rubric
+from pathjudge.reports.analysis import Analysis, check_analysis
 from pathjudge.reports.progress import RunProgress, run_progress
 from pathjudge.runs.registry import find_model
-from pathjudge.runs.runs import Plan, create_run, get_run, lane_model, run_lanes
+from pathjudge.runs.runs import Plan, create_run, get_run, judge_again, lane_model, run_lanes
 from pathjudge.runs.states import ACTIVE_RUN, LaneState, RunStatus
 from pathjudge.worker import lanes
 from pathjudge.worker.presence import served_queues
@@ -28,6 +29,7 @@ def start_run(
     *,
     settings: dict[str, object] | None = None,
     rubric: str | None = None,
+    analysis: Analysis,
     fresh: bool = False,
 ) -> int:
     """Queue a run of registered models. ``settings`` apply to all of them, but to no judge."""
@@ -37,14 +39,38 @@ def start_run(
         except NotFoundError as error:
             raise InputError(str(error)) from None
         contestants = [_registered(session, name, settings or {}) for name in models]
-        plan = Plan(contestants, registered_judges(session, judges, rubric), fresh=fresh)
+        plan = Plan(
+            contestants,
+            registered_judges(session, judges, rubric),
+            fresh=fresh,
+            analysis=analysis.stated,
+        )
+        if analysis.stated:
+            names = [model.reported_name for model in contestants]
+            check_analysis(analysis, list(load_current(session, dataset.id).values()), names)
         run = create_run(session, dataset, plan)
         lanes.start_run(session, queues, run)
     return run.id
 
 
+def rejudge_run(
+    db: Database, queues: Queues, run_id: int, judges: Sequence[str], *, rubric: str, fresh: bool
+) -> int:
+    with db.write() as session:
+        run = judge_again(session, run_id, registered_judges(session, judges, rubric), fresh=fresh)
+        lanes.start_run(session, queues, run)
+    return run.id
+
+
 def registered_judges(session: Session, names: Sequence[str], rubric: str | None) -> list[Model]:
-    return [_registered(session, name, {"prompt": rubric or default_rubric()}) for name in names]
+    """The offline judge needs no admin's leave, since it sends nothing anywhere."""
+    told: dict[str, object] = {"prompt": settle_rubric(rubric)}
+    return [
+        Model.model_validate({"name": name} | told)
+        if name == OFFLINE
+        else _registered(session, name, told)
+        for name in names
+    ]
 
 
 def _registered(session: Session, name: str, changes: dict[str, object]) -> Model:

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from pathjudge.db.database import insert
 from pathjudge.db.tables import RegisteredModel
 from pathjudge.errors import ConflictError, NotFoundError
-from pathjudge.inference.model import Model
+from pathjudge.inference.model import OFFLINE, Model
 from pathjudge.runs.prompt import check_prompt
 from pathjudge.text import tidy
 
@@ -47,6 +47,16 @@ def find_model(session: Session, name: str) -> RegisteredModel:
     return registered
 
 
+def registered_names(session: Session) -> list[str]:
+    return list(session.scalars(select(RegisteredModel.name).order_by(RegisteredModel.name)))
+
+
+def judge_names(session: Session) -> list[str]:
+    return [*registered_names(session), OFFLINE]
+
+
 def _checked_settings(model: Model) -> dict[str, object]:
+    if model.is_offline or model.reported_name == OFFLINE:
+        raise ConflictError(f"{OFFLINE!r} is the built-in judge, and needs no registering.")
     check_prompt(model.prompt or "")
     return model.model_dump(mode="json")

@@ -2,23 +2,24 @@
 
 import platform
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Select, literal, select, true
 from sqlalchemy.orm import Session
 
 from pathjudge.cases.case import Case
-from pathjudge.cases.datasets import load_cases, load_current
+from pathjudge.cases.datasets import get_dataset, load_cases, load_current
 from pathjudge.db.database import insert
-from pathjudge.db.tables import CaseVersion, Dataset, Lane, Run, RunCase
-from pathjudge.errors import InputError, NotFoundError, Problem
+from pathjudge.db.tables import Audit, CaseVersion, Dataset, Lane, LaneAnswer, Run, RunCase
+from pathjudge.errors import ConflictError, InputError, NotFoundError, Problem
 from pathjudge.inference.model import Model
+from pathjudge.offline.evidence import VERSION
 from pathjudge.runs.prompt import check_prompt, default_prompt
 from pathjudge.runs.series import series_for
-from pathjudge.runs.states import LaneRole, LaneState, RunStatus
+from pathjudge.runs.states import ACTIVE_RUN, LaneRole, LaneState, RunStatus
 from pathjudge.runs.submissions import FINGERPRINT, Submission, store_submission
 from pathjudge.text import plural
 
@@ -37,6 +38,8 @@ class Plan:
         if not self.judges or not (self.models or self.submissions):
             raise InputError("A run needs a judge, and a model or a table of answers.")
         for model in self.models:
+            if model.is_offline:
+                raise InputError("`offline` is a judge, and cannot answer cases.")
             check_prompt(model.prompt or "")
         for names in (
             [model.reported_name for model in self.models] + [s.name for s in self.submissions],
@@ -60,52 +63,100 @@ class Plan:
                     )
 
 
-def create_run(
-    session: Session, dataset: Dataset, plan: Plan, *, command: str | None = None
-) -> Run:
+def create_run(session: Session, dataset: Dataset, plan: Plan) -> Run:
     """Freeze a locked dataset's cases with the plan. The caller queues the lanes."""
     plan.check()
     cases = load_current(session, dataset.id)
     _check_cases(dataset, list(cases.values()), plan)
-    run = Run(
-        dataset_id=dataset.id,
-        status=RunStatus.QUEUED,
-        command=command,
-        source=dataset.source,
-        analysis=dict(plan.analysis),
-        versions={"python": platform.python_version()}
-        | {package: version(package) for package in ("pathjudge", "pillow")},
-    )
-    session.add(run)
-    session.flush()
-    frozen = [{"run_id": run.id, "version_id": id_, "position": at} for at, id_ in enumerate(cases)]
-    session.connection().execute(insert(session, RunCase), frozen)
-    fingerprints = sorted({model.fingerprint for model in [*plan.models, *plan.judges]})
-    series = {each: series_for(session, each, fresh=plan.fresh) for each in fingerprints}
-
-    def add_lane(role: LaneRole, name: str, series_id: int, model: Model | None) -> Lane:
-        lane = Lane(run_id=run.id, role=role, name=name, series_id=series_id)
-        lane.settings = model.model_dump(mode="json") if model else None
-        lane.state = LaneState.QUEUED if model else LaneState.DONE
-        session.add(lane)
-        session.flush()
-        return lane
-
-    for role, models in (LaneRole.MODEL, plan.models), (LaneRole.JUDGE, plan.judges):
-        for model in models:
-            # Defaults are written out, since a later release may have others.
-            stated = {"prompt": model.prompt or default_prompt(), "max_tokens": model.token_limit}
-            add_lane(
-                role,
-                model.reported_name,
-                series[model.fingerprint],
-                model.model_copy(update=stated),
-            )
+    run = Run(dataset_id=dataset.id, source=dataset.source, analysis=dict(plan.analysis))
+    _freeze(session, run, list(cases), plan)
     for submission in plan.submissions:
         series_id = series_for(session, FINGERPRINT, fresh=False)
-        lane = add_lane(LaneRole.MODEL, submission.name, series_id, None)
-        store_submission(session, lane, submission, cases)
+        lane = Lane(
+            role=LaneRole.MODEL, name=submission.name, series_id=series_id, state=LaneState.DONE
+        )
+        store_submission(session, _added(session, run, lane), submission, cases)
     return run
+
+
+def judge_again(
+    session: Session,
+    run_id: int,
+    judges: Sequence[Model],
+    *,
+    fresh: bool,
+    case_ids: Collection[str] | None = None,
+) -> Run:
+    """A new run with a finished one's cases, or some of them, and its very answers."""
+    # Under the dataset's lock, no case is erased while it is being copied.
+    get_dataset(session, get_run(session, run_id).dataset_id, lock=True)
+    old = get_run(session, run_id, lock=True)
+    if old.status in ACTIVE_RUN:
+        raise ConflictError(f"Run {run_id} is still going.")
+    contestants = [lane for lane in run_lanes(session, run_id) if lane.role == LaneRole.MODEL]
+    plan = Plan([], judges, [Submission(lane.name) for lane in contestants], fresh)
+    plan.check()
+    cases = frozen_cases(session, run_id)
+    chosen = [id_ for id_, case in cases.items() if case_ids is None or case.id in case_ids]
+    if not chosen:
+        raise ConflictError(f"Run {run_id} has no cases left.")
+    run = Run(
+        dataset_id=old.dataset_id, source=old.source, analysis=old.analysis, erased=old.erased
+    )
+    _freeze(session, run, chosen, plan)
+    kept = select(RunCase.version_id).filter_by(run_id=run.id)
+    for lane in contestants:
+        alike = {
+            name: getattr(lane, name)
+            for name in ("role", "name", "settings", "series_id", "state", "error")
+        }
+        copy = _added(session, run, Lane(**alike))
+        links = select(
+            literal(copy.id), LaneAnswer.version_id, LaneAnswer.answer_id, LaneAnswer.item, true()
+        )
+        links = links.where(LaneAnswer.lane_id == lane.id, LaneAnswer.version_id.in_(kept))
+        columns = ["lane_id", "version_id", "answer_id", "item", "reused"]
+        session.execute(insert(session, LaneAnswer).from_select(columns, links))
+    return run
+
+
+def _freeze(session: Session, run: Run, version_ids: Sequence[int], plan: Plan) -> None:
+    """Store the run with its cases, and a lane for each model and judge that is to be called."""
+    run.status = RunStatus.QUEUED
+    run.versions = {"python": platform.python_version()}
+    run.versions |= {package: version(package) for package in ("pathjudge", "pillow")}
+    session.add(run)
+    session.flush()
+    frozen = [
+        {"run_id": run.id, "version_id": id_, "position": at} for at, id_ in enumerate(version_ids)
+    ]
+    session.connection().execute(insert(session, RunCase), frozen)
+    called = [(LaneRole.MODEL, _spelled_out(model)) for model in plan.models]
+    called += [(LaneRole.JUDGE, _spelled_out(judge)) for judge in plan.judges]
+    fingerprints = sorted({model.fingerprint for _, model in called})
+    series = {each: series_for(session, each, fresh=plan.fresh) for each in fingerprints}
+    for role, model in called:
+        lane = Lane(role=role, name=model.reported_name, series_id=series[model.fingerprint])
+        lane.settings, lane.state = model.model_dump(mode="json"), LaneState.QUEUED
+        _added(session, run, lane)
+
+
+def _spelled_out(model: Model) -> Model:
+    """With the defaults written in, since a later release may have others."""
+    stated = {"prompt": model.prompt or default_prompt(), "max_tokens": model.token_limit}
+    return model.model_copy(update=stated | ({"revision": VERSION} if model.is_offline else {}))
+
+
+def _added(session: Session, run: Run, lane: Lane) -> Lane:
+    lane.run_id = run.id
+    session.add(lane)
+    session.flush()
+    return lane
+
+
+def listed_runs() -> Select[Run]:
+    """All runs but those that audits are made of."""
+    return select(Run).where(~select(Audit.id).where(Audit.run_id == Run.id).exists())
 
 
 def get_run(session: Session, run_id: int, *, lock: bool = False) -> Run:

@@ -22,6 +22,7 @@ from pathjudge.web.api import (
     submissions,
     users,
 )
+from pathjudge.web.api import audits
 from pathjudge.web.context import Service
 from pathjudge.web.headers import SafeHeaders
 from pathjudge.web.pages import admin, entrance, errors, outside, studies
@@ -47,13 +48,26 @@ _TAGS = {
     "reports": "A run's figures and answers.",
     "reviews": "Random samples of a run's cases, for pathologists to grade.",
     "grading": "The pathologist's side. Nothing here tells a model, a verdict or another's grade.",
+    "audits": "How far a judge agrees with graded answers.",
     "submissions": "Answers from outside teams, who never see a reference or a verdict.",
     "users": "Roles and tokens.",
     "service": "Whether the service is up.",
 }
 
 
-_API = datasets, models, runs, reports, reviews, grading, submissions, users, session, health
+_API = (
+    datasets,
+    models,
+    runs,
+    reports,
+    reviews,
+    grading,
+    audits,
+    submissions,
+    users,
+    session,
+    health,
+)
 ROUTERS = [part.routes for part in (*_API, entrance, studies, review_pages, outside, admin)]
 
 

@@ -12,7 +12,8 @@ from sqlalchemy.orm import Session
 from pathjudge.inference.local import LocalModel
 from pathjudge.inference.remote import RemoteModel
 from pathjudge.judging import verdicts
-from pathjudge.judging.judge import Judgement, judge
+from pathjudge.judging.judge import Judge, Judgement, judge
+from pathjudge.judging.offline import OfflineClient, load_offline
 from pathjudge.judging.verdicts import Pending
 from pathjudge.runs.answers import unsigned
 from pathjudge.runs.runs import model_names, run_lanes
@@ -29,7 +30,7 @@ _LINGER_SECONDS = 5
 async def judge_answers(shift: Shift) -> None:
     lane = shift.lane
     names = await shift.read(lambda session: model_names(run_lanes(session, lane.run_id)))
-    client: RemoteModel | LocalModel | None = None
+    client: Judge | None = None
 
     async def rule(pending: Pending) -> tuple[str, Judgement]:
         assert client is not None
@@ -46,12 +47,20 @@ async def judge_answers(shift: Shift) -> None:
         async for pending in _follow(shift, pump):
             # Only now: a run that reuses every verdict need not load the judge.
             if client is None:
-                has_judged = await shift.read(lambda session: verdicts.has_judged(session, lane))
-                client = await stack.enter_async_context(shift.connect(has_answered=has_judged))
+                client = await _connect(shift, stack)
             yield pending
 
     async with AsyncExitStack() as stack:
         await pump.run(connected(stack))
+
+
+async def _connect(shift: Shift, stack: AsyncExitStack) -> Judge:
+    if shift.model.is_offline:
+        host = shift.tools.local
+        held = host.hold(shift.model, shift.lane.role, load_offline)
+        return OfflineClient(host, await stack.enter_async_context(held))
+    has_judged = await shift.read(lambda session: verdicts.has_judged(session, shift.lane))
+    return await stack.enter_async_context(shift.connect(has_answered=has_judged))
 
 
 async def _follow(

@@ -22,23 +22,33 @@ class LaneLostError(Exception):
 
 def start_run(session: Session, queues: Queues, run: Run) -> None:
     for lane in run_lanes(session, run.id):
-        if lane.settings:
+        if lane.state == LaneState.QUEUED:
             queues.enqueue(session, lane)
 
 
 def restart_run(session: Session, queues: Queues, run: Run) -> None:
     """Queue a finished run again, with the places of its failed calls emptied."""
-    asked = [lane.id for lane in run_lanes(session, run.id) if lane.settings]
+    asked = [lane for lane in run_lanes(session, run.id) if lane.settings]
     for link, column, call in (
         (LaneAnswer, LaneAnswer.answer_id, Answer),
         (LaneVerdict, LaneVerdict.verdict_id, Verdict),
     ):
         failed = select(call.id).where(call.id == column, call.error.is_not(None)).exists()
-        emptied = delete(link).where(link.lane_id.in_(asked), failed).returning(column)
+        emptied = (
+            delete(link)
+            .where(link.lane_id.in_([lane.id for lane in asked]), failed)
+            .returning(column)
+        )
         for call_id in session.scalars(emptied).all():
-            session.execute(delete(call).where(call.id == call_id))
+            # A run that judges these answers again links to the same rows.
+            session.execute(
+                delete(call).where(
+                    call.id == call_id, ~select(column).where(column == call_id).exists()
+                )
+            )
     run.status, run.finished_at, run.command = RunStatus.QUEUED, None, None
-    start_run(session, queues, run)
+    for lane in asked:
+        queues.enqueue(session, lane)
 
 
 def stop_run(session: Session, run_id: int, status: RunStatus, cause: str) -> None:

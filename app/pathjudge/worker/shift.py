@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from pathjudge.db.database import Database
 from pathjudge.db.tables import Lane
 from pathjudge.errors import StorageError
-from pathjudge.inference.local import LocalHost, LocalModel
+from pathjudge.inference.local import LocalHost, LocalModel, load_weights
 from pathjudge.inference.model import Model
 from pathjudge.inference.remote import RemoteModel
 from pathjudge.runs.runs import lane_model
@@ -83,8 +83,8 @@ class Shift:
     @asynccontextmanager
     async def connect(self, *, has_answered: bool) -> AsyncIterator[RemoteModel | LocalModel]:
         if self.model.in_process:
-            async with self.tools.local.open(self.model, self.lane.role) as local:
-                yield local
+            async with self.tools.local.hold(self.model, self.lane.role, load_weights) as weights:
+                yield LocalModel(self.tools.local, self.model, weights)
             return
         remote = RemoteModel(self.model, has_answered=has_answered)
         try:

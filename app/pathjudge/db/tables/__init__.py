@@ -5,6 +5,7 @@ from pathjudge.db.tables.base import Base
 from pathjudge.db.tables.calls import Answer, RegisteredModel, Series, Verdict
 from pathjudge.db.tables.cases import CaseImage, CaseVersion, Dataset, Erasure, Image
 from pathjudge.db.tables.grading import (
+    Audit,
     Grade,
     Hold,
     Item,
@@ -26,6 +27,7 @@ from pathjudge.db.tables.runs import (
 
 __all__ = [
     "Answer",
+    "Audit",
     "Base",
     "CaseImage",
     "CaseVersion",

@@ -21,6 +21,8 @@ class Dataset(Base):
     """A digest of the table's path, by which a command finds its dataset again."""
     source: Mapped[dict[str, Any]] = mapped_column(default=dict)
     """How its table was last read: the file's name, the columns and the image size cap."""
+    listed: Mapped[bool] = mapped_column(default=True)
+    """False for the rows of an audit."""
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 

@@ -1,4 +1,4 @@
-"""Reviews and grades."""
+"""Reviews, grades and audits."""
 
 from datetime import datetime
 
@@ -110,3 +110,15 @@ class Grade(Base):
     source: Mapped[str]
     created_at: Mapped[datetime] = mapped_column(default=now)
     replaced_at: Mapped[datetime | None]
+
+
+class Audit(Base):
+    """A run whose verdicts are held against labels."""
+
+    __tablename__ = "audits"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), unique=True)
+    name: Mapped[str]
+    source: Mapped[str]
+    review_id: Mapped[int | None] = mapped_column(ForeignKey("reviews.id"))

@@ -116,7 +116,7 @@ def create_dataset(
 @routes.get("/datasets", dependencies=RESEARCHER)
 def list_datasets(service: Serving, window: Paging) -> Page[DatasetView]:
     with service.db.read() as session:
-        query = select(Dataset).order_by(Dataset.id)
+        query = select(Dataset).filter_by(listed=True).order_by(Dataset.id)
         return window.of(session, query, lambda dataset: _dataset_view(session, dataset))
 
 

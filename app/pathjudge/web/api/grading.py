@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pathjudge.accounts.events import Action
 from pathjudge.grading import queue
 from pathjudge.grading.grades import Entry
+from pathjudge.judging.rubric import parse_rubric
 from pathjudge.roles import Role
 from pathjudge.scale import Mark
 from pathjudge.text import tidy
@@ -129,7 +130,7 @@ def get_case_image(
 def get_rubric(service: Serving, caller: Caller, id: str) -> Rubric:
     """The same rules that the judge was given."""
     with service.db.read() as session:
-        return Rubric(text=queue.rubric_of(session, caller, id))
+        return Rubric(text=parse_rubric(queue.rubric_of(session, caller, id)).text)
 
 
 @routes.get("/progress", dependencies=NO_CASE_DATA)

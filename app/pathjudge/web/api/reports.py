@@ -1,7 +1,10 @@
 """Reports and answers."""
 
 import io
-from typing import Annotated
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import IO, Annotated
 
 from fastapi import Depends, Query, Response
 from fastapi.responses import HTMLResponse
@@ -10,14 +13,14 @@ from pydantic import Field
 from pathjudge.db.types import LARGEST_ID
 from pathjudge.reports.answers import JudgedAnswer, find_answers, read_answers
 from pathjudge.reports.build import build_report
-from pathjudge.reports.files import write_answers_csv
+from pathjudge.reports.files import write_answers_csv, write_everything
 from pathjudge.reports.outcomes import load_outcomes
 from pathjudge.reports.page import render_report
 from pathjudge.reports.schema import Report
 from pathjudge.scale import Outcome
 from pathjudge.web.access import EXPORT, RESEARCHER, router
 from pathjudge.web.context import Id, Page, Paging, Serving
-from pathjudge.web.downloads import CSV, download, returns
+from pathjudge.web.downloads import CSV, ZIP, download, returns
 from pathjudge.web.headers import REPORT_POLICY
 
 routes = router("/v1/runs/{id}", "reports")
@@ -76,3 +79,21 @@ def export_answers(service: Serving, id: Id) -> Response:
         outcomes = load_outcomes(session, id)
         write_answers_csv(table, outcomes, read_answers(session, outcomes, find_answers(outcomes)))
     return download(f"run-{id}-answers.csv", CSV, lambda out: out.write(table.getvalue().encode()))
+
+
+@routes.get("/report.zip", dependencies=EXPORT, **returns(ZIP))
+def export_report(service: Serving, runs: Runs) -> Response:
+    """The report with its figures (SVG, PDF), tables (CSV, XLSX, LaTeX) and answers."""
+
+    def write(out: IO[bytes]) -> None:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive,
+        ):
+            with service.db.read() as session:
+                outcomes = load_outcomes(session, *runs)
+                write_everything(session, outcomes, build_report(session, outcomes), Path(folder))
+            for path in sorted(Path(folder).rglob("*.*")):
+                archive.write(path, path.relative_to(folder))
+
+    return download(f"run-{runs[0]}.zip", ZIP, write)

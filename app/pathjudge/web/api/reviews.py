@@ -28,7 +28,8 @@ from pathjudge.operations.reviews import (
     start_review,
 )
 from pathjudge.roles import Role
-from pathjudge.runs.runs import get_run
+from pathjudge.runs.runs import get_run, run_rubric
+from pathjudge.judging.rubric import parse_rubric
 from pathjudge.web.access import EXPORT, RESEARCHER, WATCH, allow, describe_call, router
 from pathjudge.web.context import Id, Page, Paging, Serving, as_upload
 from pathjudge.web.downloads import XLSX, download, returns
@@ -142,7 +143,9 @@ def create_invitation(service: Serving, request: Request, id: Id, new: NewInvita
 def download_sheet(service: Serving, id: Id, grader: str) -> Response:
     """A blinded workbook, with images, of the answers that still need this grader."""
     with service.db.read() as session:
-        sheet = export_sheet(session, reviews.get_review(session, id), grader)
+        review = reviews.get_review(session, id)
+        rubric = parse_rubric(run_rubric(session, review.run_id)).text
+        sheet = export_sheet(session, review, grader, rubric=rubric)
     return download(f"review-{id}.xlsx", XLSX, lambda out: out.write(sheet))
 
 

@@ -6,16 +6,34 @@ from sqlalchemy import select
 from pathjudge.db.tables import Run
 from pathjudge.db.types import LARGEST_ID
 from pathjudge.inference.model import Images, Name
+from pathjudge.judging.rubric import settle_rubric
+from pathjudge.reports.analysis import Analysis
+from pathjudge.scale import Level
 from pathjudge.operations import runs
 from pathjudge.reports.progress import RunProgress
-from pathjudge.runs.runs import get_run
+from pathjudge.runs.runs import get_run, listed_runs
 from pathjudge.web.access import RESEARCHER, WATCH, router
 from pathjudge.web.context import Id, Page, Paging, Serving, Text
 
 routes = router("/v1/runs", "runs")
 
 
-class NewRun(BaseModel):
+class Judging(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    judges: list[Name] = Field(min_length=1, max_length=15, description="Several vote.")
+    rubric: Text | None = None
+    more_general: Level | None = Field(None, description="In place of the rubric's setting.")
+    more_specific: Level | None = None
+    fresh: bool = Field(False, description="Ask again, and reuse nothing from before.")
+
+    def settled_rubric(self) -> str:
+        return settle_rubric(
+            self.rubric, more_general=self.more_general, more_specific=self.more_specific
+        )
+
+
+class NewRun(Judging):
     """What is left out here is as the admin registered it."""
 
     model_config = ConfigDict(
@@ -27,12 +45,10 @@ class NewRun(BaseModel):
 
     dataset: int = Field(ge=1, le=LARGEST_ID)
     models: list[Name] = Field(min_length=1, max_length=100)
-    judges: list[Name] = Field(min_length=1, max_length=15, description="Several vote.")
     images: Images | None = None
     context: bool | None = None
     prompt: Text | None = None
-    rubric: Text | None = None
-    fresh: bool = Field(False, description="Ask again, and reuse nothing from before.")
+    analysis: Analysis = Field(Analysis(), description="Declared before any result is seen.")
 
 
 @routes.post("", dependencies=RESEARCHER, status_code=202)
@@ -45,7 +61,8 @@ def create_run(service: Serving, new: NewRun) -> RunProgress:
         new.models,
         new.judges,
         settings=new.model_dump(include={"images", "context", "prompt"}, exclude_none=True),
-        rubric=new.rubric,
+        rubric=new.settled_rubric(),
+        analysis=new.analysis,
         fresh=new.fresh,
     )
     service.nudge()
@@ -56,7 +73,7 @@ def create_run(service: Serving, new: NewRun) -> RunProgress:
 def list_runs(service: Serving, window: Paging) -> Page[RunProgress]:
     """Newest first."""
     with service.db.read() as session:
-        query = select(Run).order_by(Run.id.desc())
+        query = listed_runs().order_by(Run.id.desc())
         return window.of(session, query, lambda run: runs.follow_run(session, run))
 
 
@@ -80,3 +97,16 @@ def retry_run(service: Serving, id: Id) -> RunProgress:
     runs.retry_run(service.db, service.queues, id)
     service.nudge()
     return follow_run(service, id)
+
+
+@routes.post("/{id}/rejudge", dependencies=RESEARCHER, status_code=202)
+def rejudge_run(service: Serving, id: Id, new: Judging) -> RunProgress:
+    """A new run on this run's answers, with other judges or another rubric. No model is asked.
+
+    Its report shows which verdicts changed.
+    """
+    run_id = runs.rejudge_run(
+        service.db, service.queues, id, new.judges, rubric=new.settled_rubric(), fresh=new.fresh
+    )
+    service.nudge()
+    return follow_run(service, run_id)

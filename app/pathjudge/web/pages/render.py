@@ -12,7 +12,7 @@ from pathjudge.roles import Role
 from pathjudge.text import plural, printable, shorten
 from pathjudge.web.sessions import csrf_token
 
-_LAB = {"Datasets": "/datasets", "Runs": "/runs", "Reviews": "/reviews"}
+_LAB = {"Datasets": "/datasets", "Runs": "/runs", "Reviews": "/reviews", "Audits": "/audits"}
 MENUS = {
     Role.ADMIN: _LAB | {"Models": "/models", "Users": "/users", "Activity": "/activity"},
     Role.RESEARCHER: _LAB,

@@ -1,28 +1,30 @@
-"""The researcher's pages about reviews."""
+"""The researcher's pages about reviews and audits."""
 
 from fastapi import Request, Response
 from sqlalchemy import select
 
-from pathjudge.db.tables import Dataset, Run, SubmittedRun
+from pathjudge.db.tables import Dataset, Review, Run, SubmittedRun
 from pathjudge.grading.overview import grade_record, overview, review_grades
 from pathjudge.grading.reviews import get_review
 from pathjudge.web.access import RESEARCHER, WATCH, router
+from pathjudge.runs.registry import judge_names
+from pathjudge.web.api.audits import list_audits
 from pathjudge.web.api.reviews import list_reviews
 from pathjudge.web.context import Id, Paging, Serving
 from pathjudge.web.pages.render import render
 from pathjudge.web.pages.studies import dataset_names
 
-routes = router("/reviews", None)
+routes = router("", None)
 
 
-@routes.get("", dependencies=WATCH)
+@routes.get("/reviews", dependencies=WATCH)
 def reviews_page(service: Serving, request: Request, window: Paging) -> Response:
     with service.db.read() as session:
         names = dataset_names(session)
     return render(request, "reviews", reviews=list_reviews(service, window), names=names)
 
 
-@routes.get("/{id}", dependencies=RESEARCHER)
+@routes.get("/reviews/{id}", dependencies=RESEARCHER)
 def review_page(service: Serving, request: Request, id: Id, window: Paging) -> Response:
     with service.db.read() as session:
         review = get_review(session, id)
@@ -36,3 +38,13 @@ def review_page(service: Serving, request: Request, id: Id, window: Paging) -> R
             remarks=window.of(session, remarks, lambda grade: grade_record(session, grade)),
             submissions=session.scalars(submitted.order_by(SubmittedRun.id.desc())).all(),
         )
+
+
+@routes.get("/audits", dependencies=WATCH)
+def audits_page(service: Serving, request: Request, window: Paging) -> Response:
+    with service.db.read() as session:
+        judges = judge_names(session)
+        reviews = session.scalars(select(Review.id).order_by(Review.id.desc())).all()
+    return render(
+        request, "audits", audits=list_audits(service, window), judges=judges, reviews=reviews
+    )

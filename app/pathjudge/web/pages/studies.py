@@ -15,7 +15,8 @@ from pathjudge.operations import scores
 from pathjudge.operations.runs import follow_run
 from pathjudge.reports.answers import find_answers, read_answers
 from pathjudge.reports.outcomes import load_outcomes
-from pathjudge.runs.runs import get_run
+from pathjudge.runs.registry import judge_names, registered_names
+from pathjudge.runs.runs import get_run, listed_runs
 from pathjudge.runs.states import ACTIVE_RUN
 from pathjudge.scale import Outcome
 from pathjudge.stats.proportions import wilson
@@ -55,9 +56,8 @@ def dataset_page(
             "dataset",
             dataset=datasets.get_dataset(session, id),
             cases=cases,
-            models=session.scalars(
-                select(RegisteredModel.name).order_by(RegisteredModel.name)
-            ).all(),
+            models=registered_names(session),
+            judges=judge_names(session),
             opening=opening and open_dataset_view(session, opening, caller),
             submissions=[(each.run_id, scores.score(session, each)) for each in submitted],
         )
@@ -98,7 +98,7 @@ def _results(session: Session, run: Run) -> dict[str, object]:
         name: Counter(r.outcome for r in results) for name, results in outcomes.results.items()
     }
     reviews = select(Review).filter_by(dataset_id=run.dataset_id).order_by(Review.id.desc())
-    others = select(Run).where(
+    others = listed_runs().where(
         Run.dataset_id == run.dataset_id, Run.id != run.id, Run.status.not_in(ACTIVE_RUN)
     )
     every = [result for results in outcomes.results.values() for result in results]
@@ -108,6 +108,7 @@ def _results(session: Session, run: Run) -> dict[str, object]:
             for name in sorted(counts, key=lambda name: -counts[name][Outcome.CORRECT])
         ],
         "outcomes": list(Outcome),
+        "judges": judge_names(session),
         "causes": Counter(result.cause for result in every if result.cause).most_common(3),
         "without_verdict": any(result.item and result.cause for result in every),
         "attributes": list(breakdowns(outcomes.cases)[0]),

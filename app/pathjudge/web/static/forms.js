@@ -10,7 +10,7 @@ function valuesOf(form) {
     if ("list" in input.dataset) {
       const lines = off ? [] : input.value.split("\n").map((line) => line.trim());
       (values[input.name] ??= []).push(...lines.filter(Boolean));
-    } else if (input.type === "file") values[input.name] = input.files[0];
+    } else if (input.type === "file") values[input.name] = [...input.files];
     else if (input.type === "checkbox") values[input.name] = input.checked;
     else if (input.value !== "") values[input.name] = input.value;
   }

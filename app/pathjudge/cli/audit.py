@@ -1,0 +1,89 @@
+"""pathjudge audit, and pathjudge rubric."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pathjudge.cli import options
+from pathjudge.cli.console import say
+from pathjudge.cli.options import TABLES, WHO, option
+from pathjudge.text import printable
+
+
+def audit(
+    out: options.Out,
+    graded: Annotated[
+        Path | None,
+        typer.Argument(help="A table of reference, answer and human_verdict.", show_default=False),
+    ] = None,
+    judge: Annotated[
+        list[str] | None,
+        option(
+            WHO, "J", "NAME@BASE_URL, hf:REPO_OR_FOLDER or offline (the default). Repeat for more."
+        ),
+    ] = None,
+    probes: Annotated[
+        bool, option(TABLES, None, "Use the built-in, model-labelled pairs.", "--probes")
+    ] = False,
+    review: Annotated[
+        int | None, option(TABLES, "ID", "Use the grades of a stored review.", min=1, max=2**62)
+    ] = None,
+    config: options.Config = None,
+    key_env: options.KeyEnv = None,
+    rubric: options.Rubric = None,
+    more_general: options.MoreGeneral = None,
+    more_specific: options.MoreSpecific = None,
+    column: options.Columns = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    judge_max_tokens: options.JudgeMaxTokens = None,
+    concurrency: options.Concurrency = None,
+    fresh: options.Fresh = False,
+) -> None:
+    """Measure judges against answers that people have graded, or against built-in probes."""
+    if (graded is not None) + probes + (review is not None) != 1:
+        raise typer.BadParameter("give one of: a table of graded answers, --probes, --review.")
+    from pathjudge.audits.page import kinds_table, summary_table
+    from pathjudge.cli.display import show_table, working
+    from pathjudge.operations import audits
+    from pathjudge.operations.config import Choices, load_config, read_text
+    from pathjudge.tables.columns import parse_overrides
+    from pathjudge.tables.reader import TableOptions
+
+    choices = Choices(
+        judges=judge or (),
+        settings={"concurrency": concurrency},
+        judge_settings={"max_tokens": judge_max_tokens},
+        key_variables=options.key_variables(key_env),
+        rubric=read_text(rubric) if rubric else None,
+        more_general=more_general,
+        more_specific=more_specific,
+        default_judge="offline",
+    )
+    judges = load_config(config, choices).judges
+    audits.check_not_overwritten(graded, out)
+    table = TableOptions(parse_overrides(column or ()), sheet, encoding)
+    subject = audits.choose_subject(graded, table, probes=probes, review_id=review)
+    with working(fresh=fresh) as (db, terminal):
+        report = audits.audit_now(db, subject, judges, terminal, out=out, fresh=fresh)
+    for each in filter(None, [summary_table(report), kinds_table(report)]):
+        show_table(each)
+    for warning in report.warnings:
+        print(printable(warning))
+    if reused := sum(each.reused for each in report.judges):
+        say(f"Reused {reused:,} stored verdicts. Ask again with --fresh.")
+    print(printable(f"Report: {out.resolve() / 'report.html'}"))
+    if any(each.unresolved for each in report.judges):
+        raise typer.Exit(
+            options.UNRESOLVED
+            if any(each.agreement for each in report.judges)
+            else options.NOTHING_RAN
+        )
+
+
+def print_rubric() -> None:
+    """Print the default rubric, to save as a file of your own and edit."""
+    from pathjudge.judging.rubric import default_rubric
+
+    print(default_rubric())

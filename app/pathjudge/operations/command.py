@@ -1,0 +1,84 @@
+"""Work on one run in this process, and wait for its end."""
+
+import time
+from collections.abc import Callable
+from typing import Protocol
+
+from sqlalchemy.orm import Session
+
+from pathjudge.db.database import Database, patiently
+from pathjudge.db.tables import Run
+from pathjudge.errors import InputError, Problem
+from pathjudge.inference.model import Model
+from pathjudge.reports.progress import RunProgress, run_progress
+from pathjudge.runs.runs import Plan, get_run
+from pathjudge.runs.states import ACTIVE_RUN, RunStatus
+from pathjudge.tables.reader import Table
+from pathjudge.worker.lanes import start_run, stop_run
+from pathjudge.worker.process import INTERRUPTED, Worker
+from pathjudge.worker.queues import Queues, queue_names
+
+_POLL_SECONDS = 0.1
+_PROGRESS_SECONDS = 1.0
+_DATABASE_PATIENCE_SECONDS = 300
+# The worker may be in the middle of another run's lane on the same endpoint.
+_GRACE_SECONDS = 30
+_GRACE_WHEN_INTERRUPTED_SECONDS = 2
+
+
+class Observer(Protocol):
+    """Is told how a command goes."""
+
+    def read(self, table: Table) -> None: ...
+
+    def note(self, message: str) -> None: ...
+
+    def progress(self, progress: RunProgress) -> None: ...
+
+
+def check_needs(*models: Model) -> None:
+    needs = [
+        Problem(f"{m.reported_name} needs {need}.") for m in models if (need := m.unmet_need())
+    ]
+    if needs:
+        raise InputError(needs)
+
+
+def run_to_its_end(
+    db: Database, plan: Plan, create: Callable[[Session], Run], observer: Observer
+) -> int:
+    """``create`` makes the plan's run, in the transaction that queues it. Returns its id."""
+    only = queue_names(plan.models, plan.judges)
+    with Queues(db) as queues, Worker(db, queues, only=only, grace=_GRACE_SECONDS) as worker:
+        with db.write() as session:
+            run = create(session)
+            run.command = worker.id
+            start_run(session, queues, run)
+        worker.nudge()
+        try:
+            _wait(db, run.id, observer)
+        except KeyboardInterrupt:
+            worker.stop(grace=_GRACE_WHEN_INTERRUPTED_SECONDS)
+            with db.write() as session:
+                stop_run(session, run.id, RunStatus.CANCELLED, INTERRUPTED)
+            raise
+    return run.id
+
+
+def _wait(db: Database, run_id: int, observer: Observer) -> None:
+    shown = 0.0
+
+    def is_over() -> bool:
+        nonlocal shown
+        with db.read() as session:
+            run = get_run(session, run_id)
+            over = run.status not in ACTIVE_RUN
+            due = over or time.monotonic() - shown > _PROGRESS_SECONDS
+            progress = run_progress(session, run) if due else None
+        if progress:
+            observer.progress(progress)
+            shown = time.monotonic()
+        return over
+
+    while not patiently(is_over, seconds=_DATABASE_PATIENCE_SECONDS):
+        time.sleep(_POLL_SECONDS)

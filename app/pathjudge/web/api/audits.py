@@ -1,0 +1,110 @@
+"""Audits of judges."""
+
+from typing import Annotated
+
+from fastapi import Form, Response, UploadFile
+from fastapi.responses import HTMLResponse
+from pydantic import BaseModel, Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from pathjudge.audits.labels import Source
+from pathjudge.audits.page import render_audit
+from pathjudge.audits.report import AuditReport, build_audit
+from pathjudge.db.tables import Audit
+from pathjudge.db.types import LARGEST_ID
+from pathjudge.errors import Problem
+from pathjudge.inference.model import Name
+from pathjudge.judging.rubric import settle_rubric
+from pathjudge.operations import audits
+from pathjudge.operations.runs import follow_run, registered_judges
+from pathjudge.reports.progress import RunProgress
+from pathjudge.runs.runs import get_run
+from pathjudge.runs.states import RunStatus
+from pathjudge.scale import Level
+from pathjudge.tables.columns import parse_overrides
+from pathjudge.tables.reader import TableOptions
+from pathjudge.web.access import RESEARCHER, WATCH, router
+from pathjudge.web.context import Id, Page, Paging, Serving, Text, as_upload
+from pathjudge.web.headers import REPORT_POLICY
+
+routes = router("/v1/audits", "audits")
+
+
+class NewAudit(BaseModel):
+    """Give one of `file`, `probes` and `review`."""
+
+    file: UploadFile | None = Field(None, description="With reference, answer and human_verdict.")
+    probes: bool = False
+    review: int | None = Field(None, ge=1, le=LARGEST_ID)
+    judges: list[Name] = Field(["offline"], min_length=1, max_length=15)
+    rubric: Text | None = None
+    more_general: Level | None = None
+    more_specific: Level | None = None
+    column: list[str] = Field([], description="As in `reference=Befund`.")
+    sheet: str | None = None
+    encoding: str | None = None
+    fresh: bool = False
+
+
+class AuditView(BaseModel):
+    id: int
+    name: str
+    source: Source
+    status: RunStatus
+    run: RunProgress = Field(description="Cancel or retry the audit through this run.")
+    warnings: list[Problem] = []
+
+
+def _view(session: Session, audit: Audit) -> AuditView:
+    run = follow_run(session, get_run(session, audit.run_id))
+    return AuditView(
+        id=audit.id, name=audit.name, source=Source(audit.source), status=run.status, run=run
+    )
+
+
+@routes.post("", dependencies=RESEARCHER, status_code=202)
+def create_audit(
+    service: Serving, new: Annotated[NewAudit, Form(media_type="multipart/form-data")]
+) -> AuditView:
+    """Run judges over answers that have labels, to see how far each agrees with them."""
+    options = TableOptions(parse_overrides(list(filter(None, new.column))), new.sheet, new.encoding)
+    upload = as_upload(new.file) if new.file else None
+    subject = audits.choose_subject(upload, options, probes=new.probes, review_id=new.review)
+    rubric = settle_rubric(
+        new.rubric, more_general=new.more_general, more_specific=new.more_specific
+    )
+    with service.db.write() as session:
+        judges = registered_judges(session, new.judges, rubric)
+        view = _view(
+            session, audits.queue_audit(session, service.queues, subject, judges, fresh=new.fresh)
+        )
+    service.nudge()
+    view.warnings = subject.graded.table.warnings if subject.graded else []
+    return view
+
+
+@routes.get("", dependencies=WATCH)
+def list_audits(service: Serving, window: Paging) -> Page[AuditView]:
+    """Newest first."""
+    with service.db.read() as session:
+        return window.of(
+            session, select(Audit).order_by(Audit.id.desc()), lambda a: _view(session, a)
+        )
+
+
+@routes.get("/{id}", dependencies=WATCH)
+def follow_audit(service: Serving, id: Id) -> AuditView:
+    with service.db.read() as session:
+        return _view(session, audits.get_audit(session, id))
+
+
+@routes.get("/{id}/report", dependencies=RESEARCHER)
+def get_audit_report(service: Serving, id: Id) -> AuditReport:
+    with service.db.read() as session:
+        return build_audit(session, audits.get_audit(session, id))
+
+
+@routes.get("/{id}/report.html", dependencies=RESEARCHER, response_class=HTMLResponse)
+def get_audit_page(service: Serving, id: Id) -> Response:
+    return HTMLResponse(render_audit(get_audit_report(service, id)), headers=REPORT_POLICY)
