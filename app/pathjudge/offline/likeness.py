@@ -1,0 +1,67 @@
+"""The chance that people would accept an answer which no rule relates to the reference."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from pathjudge.offline.vocabulary import Concepts, Vocabulary
+
+# A logistic regression over Likeness.signs, as fitted by benchmarks/offline_judge.py.
+INTERCEPT = -0.707
+WEIGHTS = (-0.148, 2.741, -1.352, -0.85, -1.324)
+THRESHOLD = 0.45
+
+# Enough of a word to join "hemolysis" with "hemolytic".
+_ROOT = 6
+
+
+class Likeness:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self._counts = Counter(root for c in vocabulary.concepts for root in self._described(c))
+
+    def conceivable(self, reference: str, answer: str) -> bool:
+        """An empty phrase such as "yes" contradicts nothing, so a match needs some sign for it."""
+        wanted, given = self._vocabulary.stems(reference), self._vocabulary.stems(answer)
+        if self._explained(wanted, given):
+            return True
+        tumor = self._vocabulary.neoplastic(self._diseases(wanted))
+        return self._vocabulary.names_a_disease(answer) and not tumor
+
+    def signs(self, reference: str, answer: str, contradiction: float) -> tuple[float, ...]:
+        vocabulary = self._vocabulary
+        wanted, given = vocabulary.stems(reference), vocabulary.stems(answer)
+        first, second = self._diseases(wanted), self._diseases(given)
+        return (
+            contradiction,
+            self._explained(wanted, given),
+            # Had both names meant one disease, the vocabulary would probably have said so.
+            float(bool(vocabulary.named(wanted) and vocabulary.named(given))),
+            float(bool(first and second and first.isdisjoint(second))),
+            float(vocabulary.too_broad(vocabulary.named(given))),
+        )
+
+    def _explained(self, reference: list[str], answer: list[str]) -> float:
+        """How much of the reference is in the answer or its definition. Rare words weigh more."""
+        said = _roots(answer).union(*map(self._described, self._diseases(answer)))
+        total = len(self._vocabulary.concepts)
+        rarity = {root: math.log(total / (1 + self._counts[root])) for root in _roots(reference)}
+        found = math.fsum(weight for root, weight in rarity.items() if root in said)
+        return found / (math.fsum(rarity.values()) or 1)
+
+    def _diseases(self, stems: list[str]) -> Concepts:
+        named = self._vocabulary.named
+        return named(stems) or frozenset().union(*map(named, self._vocabulary.mentions(stems)))
+
+    def _described(self, concept: str) -> set[str]:
+        texts = [self._vocabulary.definition(concept), *self._vocabulary.names(concept)]
+        return _roots(self._vocabulary.stems(" ".join(texts)))
+
+
+def chance(signs: Sequence[float]) -> float:
+    odds = INTERCEPT + sum(weight * sign for weight, sign in zip(WEIGHTS, signs, strict=True))
+    return 1 / (1 + math.exp(-odds))
+
+
+def _roots(stems: list[str]) -> set[str]:
+    return {stem[:_ROOT] for stem in stems}
