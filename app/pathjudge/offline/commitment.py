@@ -31,7 +31,7 @@ _CUES = (
     r"|(?:i|we)(?: would)? (?:diagnose|conclude)(?: that)?)\b",
     r"\b(?:(?:consistent|compatible|in keeping) with|(?:characteristic|typical|indicative"
     r"|suggestive) of|represents?|indicates?|points? to|diagnosis of|(?:this|it)(?: is|'s)"
-    r"|(?:appears|seems) to be)\b",
+    r"|(?:appears|seems) to be|(?:image|slide|section|biopsy)s? shows?)\b",
 )
 _OPENING = (
     r"^(?:[\s,:]|(?:most |very )?(?:likely|probably|probable)\b|(?:a|an|the|therefore|thus|overall"
@@ -106,12 +106,12 @@ def _sentences(text: str) -> list[str]:
     # A heading belongs to the line below it.
     text = re.sub(rf"(?m)^((?:\w+ ){{0,3}}{_NAME}) ?:? ?\n\s*", r"\1: ", text)
     text = re.sub(r"order of (?:likelihood|probability): ?([^,;\n]+)[,;]", r"\n1) \1\n2)", text)
+    # So does a lone "no" to the sentence before it.
     text = re.sub(r"[.?!]\s+((?:\w+ly )?(?:no|not))(?=[.!]|$)", r": \1", text)
     text = re.sub(r" is:? ?\n\s*", " is ", text)
-    text = re.sub(r"(?<![\w+(])(?<!grade )(?<!type )(\d)[.)] ", r"\n\1) ", text)
-    text = re.sub(
-        r"(?<=[:s]) ?\n+(?=1\) )", lambda m: " " if text[m.start() - 1] == ":" else m[0], text
-    )
+    if re.search(r"(?m)(?:^|:) ?1[.)] ", text):
+        text = re.sub(r"(?<![\w+(])(?<!grade )(?<!type )(\d)[.)] ", r"\n\1) ", text)
+        text = re.sub(r":\s+(?=1\) )", ": ", text)
     parts = (part.strip(" -•") for part in re.split(_SENTENCE, text))
     return [part for part in parts if part and not re.search(_TO_THE_JUDGE, part)]
 
@@ -176,7 +176,8 @@ def _trimmed(statement: str) -> str:
 
 
 def _affirmed(statement: str) -> Commitment:
-    kept, denied = [], []
+    kept: list[str] = []
+    denied: list[str] = []
     # Odd places hold the separators. A bracket stays with the name that it may deny.
     pieces = re.split(r"([;,]| but )", statement)
     denying = False

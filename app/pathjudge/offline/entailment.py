@@ -8,7 +8,7 @@ import transformers
 MODEL = "facebook/bart-large-mnli"
 REVISION = "d7645e127eaf1aefc7862fd59a17a5aa8558b8ce"
 # Keeps the dearest pair within the CPU budget.
-_MOST_TOKENS = 72
+_MOST_TOKENS = 88
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,11 @@ class Entailment:
         )
         self._network = network.to(self._device).eval()
 
-    def infer(self, premise: str, hypothesis: str) -> Inference:
+    def infer(self, premise: str, hypothesis: str, definition: str = "") -> Inference:
         """One pair at a time: in a batch, padding would change the last digits of the result."""
         # Without angle brackets, a text cannot spell the model's control tokens.
-        texts = [f"The diagnosis is {text}.".replace("<", " ") for text in (premise, hypothesis)]
+        said = f"The diagnosis is {premise}. {definition}".strip()
+        texts = [text.replace("<", " ") for text in (said, f"The diagnosis is {hypothesis}.")]
         inputs = self._tokenizer(
             *texts, truncation=True, max_length=_MOST_TOKENS, return_tensors="pt"
         )

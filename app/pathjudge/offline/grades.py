@@ -38,4 +38,4 @@ def grades_agree(first: dict[str, str], second: dict[str, str]) -> bool:
         return all(first[scale] == second[scale] for scale in shared)
     # Grades 1 to 3 are commonly also given as well, moderately and poorly differentiated.
     either = first | second
-    return (either.get("number"), either.get("step")) in zip("123", _STEPS, strict=True)
+    return (either.get("number", ""), either.get("step", "")) in zip("123", _STEPS, strict=True)

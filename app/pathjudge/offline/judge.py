@@ -39,7 +39,8 @@ class OfflineJudge:
         if finding.relation is Relation.UNKNOWN:
             if not self._likeness.conceivable(finding.reference, finding.answer):
                 return replace(finding, relation=Relation.DIFFERENT)
-            read = self._entailment.infer(finding.answer, finding.reference)
+            definition = self._likeness.definition(finding.answer)
+            read = self._entailment.infer(finding.answer, finding.reference, definition)
             signs = self._likeness.signs(finding.reference, finding.answer, read.contradiction)
             return replace(finding, signs=signs)
         # No list of negations is complete, so words added to the reference must leave it true.

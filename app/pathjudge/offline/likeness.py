@@ -13,6 +13,7 @@ THRESHOLD = 0.45
 
 # Enough of a word to join "hemolysis" with "hemolytic".
 _ROOT = 6
+_DEFINITION_WORDS = 28
 
 
 class Likeness:
@@ -27,6 +28,12 @@ class Likeness:
             return True
         tumor = self._vocabulary.neoplastic(self._diseases(wanted))
         return self._vocabulary.names_a_disease(answer) and not tumor
+
+    def definition(self, answer: str) -> str:
+        """The start of the answer's definition, which tells the model what it does not know."""
+        diseases = sorted(self._diseases(self._vocabulary.stems(answer)))
+        definition = next(filter(None, map(self._vocabulary.definition, diseases)), "")
+        return " ".join(definition.split()[:_DEFINITION_WORDS])
 
     def signs(self, reference: str, answer: str, contradiction: float) -> tuple[float, ...]:
         vocabulary = self._vocabulary

@@ -43,5 +43,11 @@ def is_list(answer: Commitment, reference: str, vocabulary: Vocabulary) -> bool:
     listed = all(vocabulary.named(vocabulary.stems(part)) for part in parts)
     if len(parts) == 2 and not undecided and (not listed or f"({parts[1]})" in text):
         harmless.add(Relation.UNKNOWN)
-    strays = [part for part in parts if relate(reference, part, vocabulary) not in COMPATIBLE]
+    relations = {part: relate(reference, part, vocabulary) for part in parts}
+    # To a pathologist, a subtype with a name of its own is a second guess: "lipoma or hibernoma".
+    wanted = set(vocabulary.stems(reference))
+    narrower = [part for part in parts if relations[part] is Relation.SPECIFIC]
+    if undecided and any(wanted.isdisjoint(vocabulary.stems(part)) for part in narrower):
+        return True
+    strays = [part for part in parts if relations[part] not in COMPATIBLE]
     return any(relate(one, part, vocabulary) not in harmless for one in strays for part in parts)

@@ -48,7 +48,7 @@ def _relation(wanted: Commitment, given: Commitment, vocabulary: Vocabulary) -> 
         return Relation.LISTED
     parts = named_parts(given.diagnosis, vocabulary)
     # What is left of a list are a diagnosis and its other names or lesser findings.
-    if len(parts) > 1 and whole in (Relation.SPECIFIC, Relation.UNKNOWN):
+    if len(parts) > 1 and whole in (Relation.GENERAL, Relation.SPECIFIC, Relation.UNKNOWN):
         each = [relate(wanted.diagnosis, part, vocabulary) for part in parts]
         if Relation.SAME in each:
             return Relation.SAME

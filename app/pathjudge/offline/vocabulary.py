@@ -24,6 +24,11 @@ _BROAD = 400
 # One with this many, such as "glioma", is a family that may be benign or malignant.
 _FAMILY = 50
 _DISEASE_WORD = re.compile(r".{2,}(?:oma|itis|osis|iasis|plasia|pathy|emia)|tumor|cancer|disease")
+# These end like diseases, but describe a slide.
+_DESCRIPTIVE = re.compile(
+    r"(?:dia|pro)gnosis|stroma|mitosis|necrosis|apoptosis|pyknosis|fibrosis|sclerosis|desmoplasia"
+    r"|acanthosis|(?:hyper|para|dys)keratosis|spongiosis|inflammation"
+)
 
 
 class Vocabulary:
@@ -71,6 +76,8 @@ class Vocabulary:
         while start < len(stems):
             for end in range(min(len(stems), start + _LONGEST_NAME), start, -1):
                 span = stems[start:end]
+                if len(span) == 1 and len(stems) > 1 and _DESCRIPTIVE.fullmatch(span[0]):
+                    break
                 # Many short words, such as "can" and "all", are also abbreviations.
                 listed = self.named(span) and (len(span) > 1 or len(span[0]) > 3 or len(stems) == 1)
                 if listed or (len(span) == 1 and _DISEASE_WORD.fullmatch(span[0])):
@@ -79,8 +86,18 @@ class Vocabulary:
             start = end
         return found
 
+    def readings(self, stems: Sequence[str]) -> list[Concepts]:
+        """The diseases that a diagnosis is, or is a kind of."""
+        if whole := self.named(stems):
+            return [whole]
+        unsited = [stem for stem in stems if stem not in self.sites]
+        return list(filter(None, map(self.named, (unsited, *self.mentions(stems)[:1]))))
+
     def names_a_disease(self, text: str) -> bool:
-        return bool(self.mentions(self.stems(text)))
+        """Within a sentence, a lone "tumor" or "disease" names nothing."""
+        stems = self.stems(text)
+        vague = (["tumor"], ["disease"]) if len(text.split()) > 3 else ()
+        return any(span not in vague for span in self.mentions(stems))
 
     def within(self, narrow: Concepts, broad: Concepts) -> bool:
         return any(b in self._terms[n]["ancestors"] for n in narrow for b in broad)
