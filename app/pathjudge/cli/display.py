@@ -17,8 +17,9 @@ from rich.table import Table as Grid
 
 from pathjudge.cli.console import messages, say
 from pathjudge.reports import wording
+from pathjudge.reports.findings_schema import Cell
 from pathjudge.reports.progress import RunProgress
-from pathjudge.reports.schema import Cell, Report
+from pathjudge.reports.schema import Report
 from pathjudge.runs.states import ACTIVE_RUN, LaneRole
 from pathjudge.scale import Outcome
 from pathjudge.tables.reader import Table
@@ -106,7 +107,7 @@ def show_report(report: Report) -> None:
     for attribute in _BREAKDOWNS:
         if attribute in report.models[0].by:
             show(_breakdown(report, attribute))
-    for line in filter(None, [*report.warnings, wording.UNCHECKED, wording.reuse_notice(report)]):
+    for line in filter(None, [*report.summary, *report.warnings, wording.reuse_notice(report)]):
         out.print(printable(line), soft_wrap=True)
 
 
@@ -119,19 +120,23 @@ def _grid(first: str, *others: str) -> Grid:
 
 
 def _leaderboard(report: Report) -> Grid:
-    grid = _grid("model", "accuracy", "95% interval", "ties", *Outcome)
+    first = ["corrected", "95% interval"] if report.ranked()[0].is_corrected else []
+    grid = _grid("model", *first, "judge-scored", "95% interval", "ties", *Outcome)
     for model in report.ranked():
         accuracy = wording.percent(model.accuracy.value)
         if model.incomplete:
             accuracy += f" to {wording.percent(model.bounds.high)}"
         counts = [str(getattr(model.counts, outcome)) for outcome in Outcome]
-        grid.add_row(model.name, accuracy, wording.interval(model.accuracy), model.ties, *counts)
+        figures = [accuracy, wording.interval(model.accuracy)]
+        if first and model.corrected:
+            figures[:0] = wording.percent(model.corrected.value), wording.interval(model.corrected)
+        grid.add_row(model.name, *figures, model.ties, *counts)
     return grid
 
 
 def _breakdown(report: Report, attribute: str) -> Grid:
     models = report.ranked()
-    grid = _grid(attribute, "cases", *(model.name for model in models))
+    grid = _grid(f"{attribute} (judge-scored)", "cases", *(model.name for model in models))
 
     def shown(cell: Cell) -> str:
         open_ = f" ({cell.unresolved} unresolved)" if cell.unresolved else ""

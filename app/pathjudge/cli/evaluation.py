@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pathjudge.cli import analysis
 from pathjudge.cli.console import INTERRUPTED, log_to_terminal, say, stop_on_terminate
 from pathjudge.text import printable
 
@@ -90,6 +91,17 @@ def evaluate(
     fresh: Annotated[
         bool, _option(ASKING, None, "Ask again, and reuse nothing from before.", "--fresh")
     ] = False,
+    margin: analysis.Margin = None,
+    cohorts: analysis.Cohorts = None,
+    adjust_for: analysis.AdjustFor = None,
+    difficulty_order: analysis.DifficultyOrder = None,
+    cross: analysis.Cross = None,
+    group: analysis.Group = None,
+    image_control: analysis.ImageControl = None,
+    width: analysis.Width = None,
+    exports: Annotated[
+        bool, typer.Option("--exports", help="Also write figures and tables as files.")
+    ] = False,
 ) -> None:
     """Ask models for a diagnosis on each case, judge the answers, and write a report.
 
@@ -120,10 +132,13 @@ def evaluate(
         rubric=read_text(rubric) if rubric else None,
         max_image_size=max_image_size,
         columns=parse_overrides(column or ()),
+        analysis=analysis.parse(
+            margin, cohorts, adjust_for, difficulty_order, cross, group, image_control, width
+        ),
     )
     table = TableOptions(sheet=sheet, encoding=encoding)
     who = load_config(config, choices)
-    _run(Job(cases, who, out, answers or (), table, dataset, fresh, grades, random_sample))
+    _run(Job(cases, who, out, answers or (), table, dataset, fresh, grades, random_sample, exports))
 
 
 def demo(out: Out = Path("pathjudge-demo")) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from pathjudge.cli import evaluation, service, users
+from pathjudge.cli import evaluation, report, service, users
 from pathjudge.cli.console import INTERRUPTED, say
 from pathjudge.errors import InputError, PathjudgeError
 
@@ -35,6 +35,7 @@ def build_app() -> typer.Typer:
     app.callback()(_root)
     app.command("demo")(evaluation.demo)
     app.command("eval")(evaluation.evaluate)
+    app.command("report")(report.report)
     app.command("serve")(service.serve)
     app.command("worker")(service.worker)
     user = typer.Typer(no_args_is_help=True, help="Manage who may use the service.")

@@ -15,6 +15,7 @@ from pathjudge.errors import InputError, Problem
 from pathjudge.images.prepare import DEFAULT_MAX_SIZE, SIZE_RANGE
 from pathjudge.inference.model import Model, build_model, parse_model, validation_messages
 from pathjudge.judging.prompt import default_rubric
+from pathjudge.reports.analysis import Analysis, read_analysis
 from pathjudge.tables.encodings import decode
 from pathjudge.text import tidy
 
@@ -34,6 +35,7 @@ class _File(BaseModel):
     rubric_file: str | None = None
     max_image_size: int | None = Field(None, ge=SIZE_RANGE[0], le=SIZE_RANGE[1])
     columns: dict[str, str] = {}
+    analysis: Analysis = Field(default_factory=Analysis)
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Choices:
     rubric: str | None = None
     max_image_size: int | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
+    analysis: Analysis = field(default_factory=Analysis)
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ class Config:
     judges: list[Model]
     max_image_size: int
     columns: dict[str, str]
+    analysis: Analysis
 
 
 def load_config(path: Path | None, choices: Choices) -> Config:
@@ -96,7 +100,8 @@ def load_config(path: Path | None, choices: Choices) -> Config:
     if unused:
         raise InputError("--key-env reads NAME=VARIABLE, with the name of a model or judge.")
     size = choices.max_image_size or file.max_image_size or DEFAULT_MAX_SIZE
-    return Config(models, judges, size, {**file.columns, **choices.columns})
+    analysis = read_analysis(file.analysis.stated, choices.analysis.stated)
+    return Config(models, judges, size, {**file.columns, **choices.columns}, analysis)
 
 
 def read_text(path: Path) -> str:

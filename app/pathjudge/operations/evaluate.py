@@ -13,8 +13,16 @@ from pathjudge.errors import InputError, Problem
 from pathjudge.grading import imports
 from pathjudge.operations.config import Config
 from pathjudge.operations.datasets import store_table
+from pathjudge.reports.analysis import check_analysis
 from pathjudge.reports.build import build_report
-from pathjudge.reports.files import FILES, prepare_folder, write_report
+from pathjudge.reports.files import (
+    EXPORTS,
+    FILES,
+    prepare_folder,
+    stale_exports,
+    write_everything,
+    write_report,
+)
 from pathjudge.reports.outcomes import load_outcomes
 from pathjudge.reports.progress import RunProgress, run_progress
 from pathjudge.reports.schema import Report
@@ -49,6 +57,8 @@ class Job:
     grades: Path | None = None
     random_sample: bool = False
     """The user's word that the graded cases were drawn at random, each with the same chance."""
+    exports: bool = False
+    """Whether to write the figures and tables as files of their own too."""
 
 
 class Observer(Protocol):
@@ -109,8 +119,15 @@ def evaluate(db: Database, job: Job, observer: Observer) -> Report:
     with db.read() as session:
         outcomes = load_outcomes(session, run.id)
         report = build_report(session, outcomes)
-        if job.out:
+        if job.out and job.exports:
+            write_everything(session, outcomes, report, job.out)
+        elif job.out:
             write_report(session, outcomes, report, job.out)
+            if stale := stale_exports(job.out):
+                observer.note(
+                    f"Warning: {stale[0]} and other exports in {job.out} are from an earlier "
+                    f"report. Renew them with: pathjudge report {run.id} --out {job.out}"
+                )
     return report
 
 
@@ -128,7 +145,8 @@ def _check_job(job: Job) -> None:
         raise InputError(needs)
     if job.out:
         inputs = {path.resolve() for path in [job.cases, *job.answers, job.grades] if path}
-        if clash := [name for name in FILES if (job.out / name).resolve() in inputs]:
+        written = [*FILES, *EXPORTS] if job.exports else FILES
+        if clash := [name for name in written if (job.out / name).resolve() in inputs]:
             raise InputError(f"The report would overwrite your {clash[0]}. Choose another --out.")
         prepare_folder(job.out)
 
@@ -147,8 +165,11 @@ def _plan(job: Job, intake: Intake, observer: Observer) -> Plan:
             submitted += found
     if problems:
         raise InputError(problems)
-    plan = Plan(job.config.models, job.config.judges, submitted, job.fresh)
+    analysis = job.config.analysis
+    plan = Plan(job.config.models, job.config.judges, submitted, job.fresh, analysis.stated)
     plan.check()
+    names = [model.reported_name for model in plan.models] + [each.name for each in submitted]
+    check_analysis(analysis, intake.cases, names)
     for model in plan.models:
         if model.prompt and model.context and not shows_context(model.prompt):
             observer.note(f"The prompt has no {{context}}, so {model.reported_name} sees none.")

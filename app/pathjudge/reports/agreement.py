@@ -77,7 +77,9 @@ def agreement(
     }
     return Agreement(
         **dict(_figures(rows)),
-        provisional=any(outcomes.awaited(name) for name in scores),
+        provisional=any(
+            outcomes.awaited(name) for name, each in scores.items() if not each.withheld
+        ),
         by_model={name: _figures(each) for name, each in by_model.items() if each},
         withheld_models={name: each.withheld for name, each in scores.items() if each.withheld},
         by=by,

@@ -1,10 +1,12 @@
 """What should be declared before any result is seen."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from pathjudge.cases.case import Case
+from pathjudge.cases.groups import breakdowns
 from pathjudge.errors import InputError, Problem
 from pathjudge.inference.model import Name, validation_messages
 from pathjudge.tables.columns import attribute_name
@@ -63,10 +65,47 @@ class Analysis(BaseModel):
         return self.model_dump(mode="json", exclude_none=True)
 
 
-def read_analysis(*layers: Mapping[str, Any], file: str | None = None) -> Analysis:
+def read_analysis(*layers: Mapping[str, Any]) -> Analysis:
     """What a later layer states takes the place of an earlier one's. None means not stated."""
     stated = {name: v for layer in layers for name, v in layer.items() if v is not None}
     try:
         return Analysis.model_validate(stated)
     except ValidationError as error:
-        raise InputError(Problem(each, file) for each in validation_messages(error)) from None
+        raise InputError(map(Problem, validation_messages(error))) from None
+
+
+def check_analysis(analysis: Analysis, cases: Sequence[Case], models: Collection[str]) -> None:
+    """A misspelt name would otherwise drop a comparison without a word."""
+    if not analysis.stated:
+        return
+    groups, withheld = breakdowns(cases)
+    problems = []
+    crossed = [name for pair in analysis.crossed or () for name in pair]
+    ordered = "difficulty" if analysis.difficulty_order else None
+    for name in dict.fromkeys([analysis.cohorts, analysis.adjust_for, ordered, *crossed]):
+        if name in withheld:
+            problems.append(f"The attribute {name!r} may identify people, so it is withheld.")
+        elif name and name not in groups:
+            problems.append(f"There is no attribute {name!r}, only: {', '.join(groups) or 'none'}.")
+    if analysis.adjust_for == (analysis.cohorts or "region"):
+        problems.append(f"Cohorts by {analysis.adjust_for} cannot be adjusted for it as well.")
+    if levels := groups.get("difficulty"):
+        known = {group_key(level) for level in levels}
+        problems += [
+            f"There is no difficulty {level!r}, only: {', '.join(levels)}."
+            for level in analysis.difficulty_order or ()
+            if group_key(level) not in known
+        ]
+    controls = analysis.image_controls or {}
+    problems += [
+        f"There is no model {name!r}, only: {', '.join(models)}."
+        for name in dict.fromkeys([*(analysis.groups or ()), *controls, *controls.values()])
+        if name not in models
+    ]
+    problems += [
+        f"{name} cannot be both with and without images."
+        for name in controls
+        if name in controls.values()
+    ]
+    if problems:
+        raise InputError(map(Problem, problems))

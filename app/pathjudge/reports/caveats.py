@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from pathjudge.cases.groups import NOT_STATED, group_cases
+from pathjudge.reports.agreement_schema import SampleRecord
 from pathjudge.reports.outcomes import Outcomes
 from pathjudge.reports.schema import Unresolved, Usage
+from pathjudge.reports.wording import listed
 from pathjudge.runs.runs import lane_model
 from pathjudge.scale import Outcome
 from pathjudge.text import plural
@@ -28,8 +30,61 @@ def unresolved_causes(outcomes: Outcomes) -> list[Unresolved]:
     return causes
 
 
-def caveats(outcomes: Outcomes, usage: Sequence[Usage]) -> list[str]:
-    return [*_of_answers(outcomes, usage), *_of_cases(outcomes)]
+def caveats(outcomes: Outcomes, usage: Sequence[Usage], sample: SampleRecord | None) -> list[str]:
+    found = [
+        *_of_erasure(outcomes),
+        *outcomes.differences,
+        *_of_grades(outcomes),
+        *(_of_sample(sample) if sample else ()),
+        *_of_answers(outcomes, usage),
+        *_of_cases(outcomes),
+    ]
+    return list(dict.fromkeys(found))
+
+
+def _of_erasure(outcomes: Outcomes) -> Iterator[str]:
+    for run in outcomes.runs:
+        if run.erased:
+            yield (
+                f"{plural(run.erased, 'case')} erased since run {run.id} was frozen. Every figure "
+                "is for the cases that remain, and may differ from an earlier copy of this report."
+            )
+
+
+def _of_grades(outcomes: Outcomes) -> Iterator[str]:
+    if outcomes.passed_over:
+        yield f"No sample of grades is used: {outcomes.passed_over}."
+    graded = [
+        (at, r) for each in outcomes.results.values() for at, r in enumerate(each) if r.grading
+    ]
+    if picked := {r.item for _, r in graded} - {r.item for _, r in graded if r.probability}:
+        yield (
+            f"{plural(len(picked), 'answer')} graded outside a random sample: these grades stay "
+            "out of κ and the correction."
+        )
+    if resolved := sum(r.resolved_by_grade for _, r in graded):
+        yield f"Pathologists gave {plural(resolved, 'outcome')} that the judge could not."
+    if doubted := {at for at, r in graded if r.grading and r.grading.reference_looks_wrong}:
+        ids = [outcomes.cases[at].id for at in sorted(doubted)]
+        yield f"Pathologists doubt the reference of {plural(len(ids), 'case')}: {listed(ids, 10)}."
+
+
+def _of_sample(sample: SampleRecord) -> Iterator[str]:
+    if sample.awaited:
+        yield (
+            f"The sample is not fully graded ({plural(sample.awaited, 'answer')} to go), so what "
+            "rests on it is provisional."
+        )
+    if sample.cannot_assess:
+        yield (
+            f"Pathologists could not assess answers to {plural(sample.cannot_assess, 'case')} in "
+            "the sample. Those answers count as ungraded."
+        )
+    if sample.undecided:
+        yield (
+            f"Graders have no majority on {plural(sample.undecided, 'answer')}. Until an "
+            "adjudicator decides, those count as ungraded, which may flatter the judge."
+        )
 
 
 def _of_answers(outcomes: Outcomes, usage: Sequence[Usage]) -> Iterator[str]:
@@ -45,7 +100,7 @@ def _of_answers(outcomes: Outcomes, usage: Sequence[Usage]) -> Iterator[str]:
         if len(used.served_by) > 1:
             yield f"{used.name} replied from several builds: {'; '.join(used.served_by[:5])}."
     contestants = {lane_model(lane).name for lane in outcomes.models if lane.settings}
-    for judge in outcomes.judges:
+    for judge in (lane for each in outcomes.judged_by.values() for lane in each):
         if lane_model(judge).name in contestants or judge.name in outcomes.results:
             yield f"The judge {judge.name} is also a contestant, and may favour its own answers."
 

@@ -1,5 +1,6 @@
 """The files of a report."""
 
+import io
 import os
 import tempfile
 from collections.abc import Iterator
@@ -12,12 +13,20 @@ from sqlalchemy.orm import Session
 from pathjudge.cases.groups import breakdowns
 from pathjudge.errors import InputError, Problem
 from pathjudge.reports.answers import JudgedAnswer, find_answers, judges_reason, read_answers
+from pathjudge.reports.drawing import svg
+from pathjudge.reports.figures import FIGURE_NAMES, draw_figures
 from pathjudge.reports.outcomes import Outcomes
 from pathjudge.reports.page import render_report
 from pathjudge.reports.schema import Report
-from pathjudge.tables.writer import Cell, write_csv
+from pathjudge.reports.tables import TABLE_NAMES, report_tables
+from pathjudge.tables.writer import Cell, Sheets, write_csv, write_xlsx
 
 FILES = ("report.html", "report.json", "answers.csv", "answers.jsonl")
+EXPORTS = (
+    *("tables.xlsx", "answers.xlsx"),
+    *(f"figures/{name}.{kind}" for name in FIGURE_NAMES for kind in ("svg", "pdf")),
+    *(f"tables/{name}.{kind}" for name in TABLE_NAMES for kind in ("csv", "tex")),
+)
 _COLUMNS = ("case_id", "model", "answer", "outcome", "reference", "reason", "error")
 _COLUMNS_OF_CALL = ("finish_reason", "prompt_tokens", "completion_tokens", "seconds")
 
@@ -27,6 +36,11 @@ def prepare_folder(folder: Path) -> None:
     with _translated(folder):
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
+
+
+def stale_exports(folder: Path) -> list[str]:
+    """The figures and tables there, which a report written without them would leave behind."""
+    return [name for name in EXPORTS if (folder / name).is_file()]
 
 
 def write_report(session: Session, outcomes: Outcomes, report: Report, folder: Path) -> None:
@@ -48,6 +62,41 @@ def write_report(session: Session, outcomes: Outcomes, report: Report, folder: P
         write_answers_csv(table, outcomes, answers())
 
 
+def write_everything(session: Session, outcomes: Outcomes, report: Report, folder: Path) -> None:
+    """The report, with its figures as SVG and PDF and its tables as CSV, XLSX and LaTeX."""
+    from pathjudge.reports.pdf import figures_as_pdf
+
+    prepare_folder(folder)
+    write_report(session, outcomes, report, folder)
+    tables = report_tables(report)
+    sheets = {name: table.numbers() for name, table in tables.items()}
+    files = {
+        f"figures/{name}.svg": svg(each).encode() for name, each in draw_figures(report).items()
+    }
+    files |= {f"figures/{name}.pdf": data for name, data in figures_as_pdf(report).items()}
+    for name, table in tables.items():
+        write_csv(text := io.StringIO(newline=""), *sheets[name])
+        files[f"tables/{name}.csv"] = text.getvalue().encode()
+        files[f"tables/{name}.tex"] = table.latex(name).encode()
+    answers = read_answers(session, outcomes, find_answers(outcomes))
+    books: dict[str, Sheets] = {
+        "tables.xlsx": sheets,
+        "answers.xlsx": {"answers": _answers_table(outcomes, answers)},
+    }
+    for name, book in books.items():
+        with _translated(folder / name):
+            write_xlsx(data := io.BytesIO(), book)
+        files[name] = data.getvalue()
+    for name, content in files.items():
+        prepare_folder((folder / name).parent)
+        with _replacing(folder / name) as out:
+            out.buffer.write(content)
+    # A figure or table of an earlier report must not pass for one of this.
+    for name in set(EXPORTS) - files.keys():
+        with _translated(folder / name):
+            (folder / name).unlink(missing_ok=True)
+
+
 def json_line(answer: JudgedAnswer) -> str:
     # Some readers split lines at these characters too.
     line = answer.model_dump_json()
@@ -57,8 +106,14 @@ def json_line(answer: JudgedAnswer) -> str:
 
 
 def write_answers_csv(out: TextIO, outcomes: Outcomes, answers: Iterator[JudgedAnswer]) -> None:
+    write_csv(out, *_answers_table(outcomes, answers))
+
+
+def _answers_table(
+    outcomes: Outcomes, answers: Iterator[JudgedAnswer]
+) -> tuple[list[str], Iterator[list[Cell]]]:
     attributes = list(breakdowns(outcomes.cases)[0])
-    own = [*_COLUMNS, *_COLUMNS_OF_CALL]
+    own = [*_COLUMNS, *_COLUMNS_OF_CALL, "pathologists_grade"]
 
     def row(answer: JudgedAnswer) -> list[Cell]:
         return [
@@ -66,11 +121,12 @@ def write_answers_csv(out: TextIO, outcomes: Outcomes, answers: Iterator[JudgedA
             *(answer.reference, judges_reason(answer), answer.error, answer.finish_reason),
             *(answer.prompt_tokens, answer.completion_tokens),
             answer.seconds and round(answer.seconds, 3),
+            answer.grade and answer.grade.value,
             *(answer.attributes.get(name) for name in attributes),
         ]
 
     header = own + [f"attribute_{name}" if name in own else name for name in attributes]
-    write_csv(out, header, map(row, answers))
+    return header, map(row, answers)
 
 
 @contextmanager

@@ -1,17 +1,47 @@
 """report.html: one file with no script and nothing to fetch."""
 
+from collections import defaultdict
 from functools import cache
 
 import jinja2
+from markupsafe import Markup, escape
 
 from pathjudge.reports import wording
+from pathjudge.reports.drawing import svg
+from pathjudge.reports.figures import draw_figures
+from pathjudge.reports.findings_schema import Crossed, PooledCell
 from pathjudge.reports.schema import Report
-from pathjudge.scale import Outcome
+from pathjudge.reports.summary_of_cases import whose
+from pathjudge.reports.tables import report_tables
 from pathjudge.text import plural, printable
 
 
 def render_report(report: Report) -> str:
-    return printable(_environment().get_template("report.html").render(report=report))
+    drawings = draw_figures(report)
+    page = _environment().get_template("report.html")
+    return printable(page.render(report=report, drawings=drawings, tables=report_tables(report)))
+
+
+def _prompts(report: Report) -> dict[str, list[str]]:
+    """The models that got each prompt."""
+    prompts = defaultdict(list)
+    for run in report.all_runs():
+        for name, settings in run.settings("model").items():
+            prompts[settings["prompt"]].append(name)
+    return prompts
+
+
+def _crossed_rows(crossed: Crossed) -> dict[str, dict[str, PooledCell]]:
+    rows: dict[str, dict[str, PooledCell]] = defaultdict(dict)
+    for cell in crossed.cells:
+        rows[cell.values[0]][cell.values[1]] = cell.pooled
+    return rows
+
+
+def _stacked(text: str) -> Markup:
+    """An interval goes under its value, which keeps a wide table on the paper."""
+    value, bracket, ends = text.partition(" (")
+    return Markup("{}<small>{}</small>").format(value, ends[:-1]) if bracket else escape(value)
 
 
 @cache
@@ -26,5 +56,10 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(
         percent=wording.percent, interval=wording.interval, moment=wording.moment, plural=plural
     )
-    environment.globals.update(wording=wording, outcomes=list(map(str, Outcome)))
+    environment.filters.update(
+        spaced=wording.spaced, stacked=_stacked, svg=lambda d: Markup(svg(d))
+    )
+    environment.globals.update(
+        wording=wording, whose=whose, prompts=_prompts, crossed_rows=_crossed_rows
+    )
     return environment

@@ -4,18 +4,20 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from pathjudge.cases.datasets import get_dataset
-from pathjudge.db.tables import Answer, Lane, LaneAnswer, LaneVerdict, Verdict
+from pathjudge.db.tables import Answer, Lane, LaneAnswer, LaneVerdict, Run, Verdict
 from pathjudge.judging.prompt import rubric_version
 from pathjudge.reports.outcomes import Outcomes
 from pathjudge.reports.schema import DatasetRecord, RunRecord, Usage
-from pathjudge.runs.runs import lane_model
+from pathjudge.runs.runs import frozen_cases, lane_model
 from pathjudge.runs.states import LaneRole, RunStatus
 from pathjudge.text import digest
 
 
-def run_record(session: Session, outcomes: Outcomes) -> RunRecord:
-    run = outcomes.run
-    rubric = str(lane_model(outcomes.judges[0]).prompt)
+def run_record(session: Session, outcomes: Outcomes, run: Run) -> RunRecord:
+    models = {name: lane for name, lane in outcomes.lanes.items() if lane.run_id == run.id}
+    judges = outcomes.judged_by[next(iter(models))]
+    rubric = str(lane_model(judges[0]).prompt)
+    cases = outcomes.cases if run is outcomes.run else frozen_cases(session, run.id).values()
     judge_only = {"prompt", "images", "context", "split_images"}
     return RunRecord(
         id=run.id,
@@ -25,23 +27,25 @@ def run_record(session: Session, outcomes: Outcomes) -> RunRecord:
         dataset=DatasetRecord(
             id=run.dataset_id,
             name=get_dataset(session, run.dataset_id).name,
-            digest=digest(sorted(case.digest for case in outcomes.cases)),
+            digest=digest(sorted(case.digest for case in cases)),
             source=run.source,
         ),
         config={
-            "models": [lane.settings for lane in outcomes.models if lane.settings],
-            "judges": [lane_model(lane).model_dump(exclude=judge_only) for lane in outcomes.judges],
+            "models": [lane.settings for lane in models.values() if lane.settings],
+            "judges": [lane_model(lane).model_dump(exclude=judge_only) for lane in judges],
             "rubric": rubric,
             "max_image_size": run.source.get("max_image_size"),
             "columns": run.source.get("overrides", {}),
+            "analysis": run.analysis,
         },
         rubric_version=rubric_version(rubric),
         versions=run.versions,
-        usage=[_usage(session, lane) for lane in [*outcomes.models, *outcomes.judges]],
+        usage=[_usage(session, name, lane) for name, lane in models.items()]
+        + [_usage(session, lane.name, lane) for lane in judges],
     )
 
 
-def _usage(session: Session, lane: Lane) -> Usage:
+def _usage(session: Session, name: str, lane: Lane) -> Usage:
     is_judge = lane.role == LaneRole.JUDGE
     link: type[LaneAnswer | LaneVerdict] = LaneVerdict if is_judge else LaneAnswer
     call: type[Answer | Verdict] = Verdict if is_judge else Answer
@@ -64,7 +68,7 @@ def _usage(session: Session, lane: Lane) -> Usage:
     reused = [group for group in groups if group.reused]
     asked = [group for group in groups if not group.reused and lane.settings]
     return Usage(
-        name=lane.name,
+        name=name,
         role="judge" if is_judge else "model" if lane.settings else "submission",
         asked=sum(group.calls for group in asked),
         reused=sum(group.calls for group in reused),
@@ -75,7 +79,7 @@ def _usage(session: Session, lane: Lane) -> Usage:
         seconds=sum(group.seconds or 0 for group in asked),
         served_by=sorted({group.served_by for group in groups} - {None}),
         ignored_settings=sorted(
-            {name for g in groups if g.ignored for name in g.ignored.split(", ")}
+            {each for g in groups if g.ignored for each in g.ignored.split(", ")}
         ),
         error=lane.error,
     )

@@ -1,11 +1,23 @@
 """The shape of report.json. Keys are added, never removed or changed."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from pathjudge.reports.agreement_schema import Agreement
+from pathjudge.reports.agreement_schema import Agreement, Planning, SampleRecord
+from pathjudge.reports.findings_schema import (
+    Cell,
+    Cohorts,
+    Comparison,
+    Controls,
+    Crossed,
+    Difficulty,
+    Errors,
+    GroupComparison,
+    Pooled,
+)
 from pathjudge.runs.states import RunStatus
 from pathjudge.stats.estimate import Estimate
 
@@ -23,35 +35,38 @@ class Bounds(BaseModel):
     high: float
 
 
-class Cell(BaseModel):
-    n: int
-    correct: int
-    unresolved: int
-    accuracy: Estimate
-    too_few: bool = Field(description="Fewer than 30 cases.")
+class Ranks(BaseModel):
+    best: int
+    worst: int
 
 
 class ModelReport(BaseModel):
     name: str
+    group: str | None
     counts: Counts
     accuracy: Estimate = Field(description="Judge-scored: `correct` over all cases.")
     lenient: Estimate = Field(description="With `partial` counted as well.")
     incomplete: bool
     bounds: Bounds = Field(description="Accuracy if no, or every, unresolved case were correct.")
-    corrected: Estimate | None = None
+    corrected: Estimate | None = Field(
+        description="On its resolved cases. Null without a random sample of grades."
+    )
+    judge_bias: Estimate | None = Field(description="Judge-scored minus corrected, on those cases.")
+    graded: int = Field(description="The grades that the correction rests on.")
+    resolved_by_grade: int = Field(description="Outcomes that a pathologist gave, and no judge.")
+    provisional: bool = Field(description="Outcomes are unresolved, or grades are awaited.")
     ties: str = Field(description="Models that share a letter are not distinguishable.")
+    ranks: Ranks
+    top_group: bool = Field(description="The leader has not been shown to be better.")
     by: dict[str, dict[str, Cell]]
 
+    @property
+    def is_corrected(self) -> bool:
+        return self.corrected is not None and self.corrected.value is not None
 
-class Comparison(BaseModel):
-    a: str
-    b: str
-    difference: Estimate = Field(description="a minus b. The interval is not adjusted.")
-    p: float | None
-    p_adjusted: float | None = Field(description="Holm, over all pairs.")
-    n: int
-    left_out: int = Field(description="Cases unresolved for either model.")
-    provisional: bool
+    @property
+    def headline(self) -> Estimate:
+        return self.corrected if self.corrected and self.is_corrected else self.accuracy
 
 
 class Unresolved(BaseModel):
@@ -97,22 +112,55 @@ class RunRecord(BaseModel):
     versions: dict[str, str]
     usage: list[Usage]
 
+    def settings(self, role: Literal["model", "judge"]) -> dict[str, dict[str, Any]]:
+        """By reported name. Submissions have none."""
+        names = [used.name for used in self.usage if used.role == role]
+        return dict(zip(names, self.config[f"{role}s"], strict=True))
+
+
+class AnalysisRecord(BaseModel):
+    declared: dict[str, Any] = Field(description="When the run was started.")
+    used: dict[str, Any]
+    margin_declared_beforehand: bool
+
 
 class Report(BaseModel):
     format: int = 1
     cases: int
+    erased: int = Field(description="Cases erased since the run was frozen, and counted nowhere.")
+    summary: list[str] = Field(description="The findings in plain sentences.")
     unresolved: list[Unresolved]
     warnings: list[str]
     models: list[ModelReport]
     comparisons: list[Comparison]
-    agreement: Agreement | None
+    groups: list[GroupComparison]
+    sample: SampleRecord | None
+    agreement: Agreement | None = Field(description="Null without a random sample of grades.")
+    planning: Planning | None
+    pooled: Pooled
+    cohorts: Cohorts | None
+    difficulty: Difficulty | None
+    crossed: list[Crossed]
+    controls: Controls
+    errors: Errors
     withheld_attributes: list[str] = Field(description="Not broken down: may identify people.")
+    analysis: AnalysisRecord
+    methods: list[str] = Field(description="Paragraphs for a paper.")
     run: RunRecord
+    other_runs: list[RunRecord] = Field(description="In a report of several runs.")
 
     def ranked(self) -> list[ModelReport]:
-        return sorted(self.models, key=lambda model: -model.counts.correct)
+        return ranked(self.models)
+
+    def all_runs(self) -> list[RunRecord]:
+        return [self.run, *self.other_runs]
 
     def nothing_ran(self) -> bool:
         """Whether an endpoint was given up before any outcome was resolved."""
         open_ = all(model.counts.unresolved == self.cases for model in self.models)
         return open_ and any(used.error for used in self.run.usage)
+
+
+def ranked(models: Sequence[ModelReport]) -> list[ModelReport]:
+    """A judge-scored figure is never ranked above a corrected one: they are not comparable."""
+    return sorted(models, key=lambda m: (not m.is_corrected, -(m.headline.value or 0), m.name))

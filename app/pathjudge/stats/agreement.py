@@ -160,7 +160,8 @@ def _distances(values: Floats, totals: Floats, metric: Metric) -> Floats:
     steps = np.subtract.outer(values, values)
     if metric == "ratio":
         return np.square(steps / np.where(steps == 0, 1, np.add.outer(values, values)))
-    return {"nominal": np.abs(np.sign(steps)), "interval": np.square(steps)}[metric]
+    squared: dict[str, Floats] = {"nominal": np.sign(steps) ** 2, "interval": steps**2}
+    return squared[metric]
 
 
 def _one_minus(seen: Floats, chance: Floats) -> Floats:

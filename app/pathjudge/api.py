@@ -1,0 +1,109 @@
+"""The Python interface: what `pathjudge eval` and `pathjudge report` do, as functions."""
+
+import logging
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pathjudge.db.database import Database
+from pathjudge.operations.config import Choices, Spec, load_config
+from pathjudge.operations.reports import rebuild_report
+from pathjudge.reports.analysis import Analysis, read_analysis
+from pathjudge.reports.progress import RunProgress
+from pathjudge.reports.schema import Report
+from pathjudge.settings import load_settings
+from pathjudge.tables.reader import Table, TableOptions
+
+File = str | os.PathLike[str]
+
+log = logging.getLogger("pathjudge")
+
+# DBOS allows one worker to a process.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+def evaluate(
+    cases: File,
+    *,
+    models: Spec | Sequence[Spec] = (),
+    judges: Spec | Sequence[Spec] = (),
+    answers: File | Sequence[File] = (),
+    grades: File | None = None,
+    random_sample: bool = False,
+    analysis: Analysis | Mapping[str, Any] | None = None,
+    config: File | None = None,
+    rubric: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    dataset: str | None = None,
+    fresh: bool = False,
+    out: File | None = None,
+) -> Report:
+    """Ask the models about each case, judge the answers, and return the report.
+
+    A model or judge is ``"NAME@BASE_URL"``, ``"hf:REPO_OR_FOLDER"``, or a mapping of its settings
+    as in a config file. With ``out``, the report is written there with every figure and table.
+    Unresolved outcomes raise nothing: see ``Report.unresolved``, and call again to retry them.
+
+    It blocks until the run is over, and may be called where an event loop is running.
+    """
+    from pathjudge.operations import evaluate as operation
+
+    choices = Choices(
+        models=[models] if isinstance(models, str | Mapping) else models,
+        judges=[judges] if isinstance(judges, str | Mapping) else judges,
+        rubric=rubric,
+        columns=columns or {},
+        analysis=_analysis(analysis),
+    )
+    tables = [answers] if isinstance(answers, str | os.PathLike) else answers
+    job = operation.Job(
+        cases=Path(cases),
+        config=load_config(_path(config), choices),
+        out=_path(out),
+        answers=[Path(each) for each in tables],
+        table=TableOptions(sheet=sheet, encoding=encoding),
+        dataset=dataset,
+        fresh=fresh,
+        grades=_path(grades),
+        random_sample=random_sample,
+        exports=True,
+    )
+    with _ONE_AT_A_TIME, Database(load_settings()) as db:
+        return operation.evaluate(db, job, _Log())
+
+
+def report(
+    run: int,
+    *more_runs: int,
+    analysis: Analysis | Mapping[str, Any] | None = None,
+    out: File | None = None,
+) -> Report:
+    """The report of stored runs on the same cases, with the latest grades. No model is called."""
+    changes = _analysis(analysis)
+    with Database(load_settings()) as db:
+        return rebuild_report(db, [run, *more_runs], analysis=changes, out=_path(out))
+
+
+def _analysis(stated: Analysis | Mapping[str, Any] | None) -> Analysis:
+    return stated if isinstance(stated, Analysis) else read_analysis(stated or {})
+
+
+def _path(file: File | None) -> Path | None:
+    return None if file is None else Path(file)
+
+
+class _Log:
+    def read(self, table: Table) -> None:
+        log.info("Read %s rows from %s: %s", len(table.rows), table.place, table.headers)
+        for warning in table.warnings:
+            log.warning("%s", warning)
+
+    def note(self, message: str) -> None:
+        log.log(logging.WARNING if message.startswith("Warning") else logging.INFO, "%s", message)
+
+    def progress(self, progress: RunProgress) -> None:
+        log.info("%s", ", ".join(f"{e.name} {e.done}/{e.total}" for e in progress.progress))

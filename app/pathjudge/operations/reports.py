@@ -1,0 +1,82 @@
+"""Report on stored runs, without calling any model."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from sqlalchemy import func, select
+
+from pathjudge.db.database import Database
+from pathjudge.db.tables import Dataset, Run, RunCase
+from pathjudge.db.types import LARGEST_ID
+from pathjudge.errors import InputError, NotFoundError
+from pathjudge.reports.analysis import Analysis
+from pathjudge.reports.build import build_report
+from pathjudge.reports.files import EXPORTS, FILES, write_everything
+from pathjudge.reports.outcomes import load_outcomes
+from pathjudge.reports.schema import Report
+from pathjudge.runs.runs import run_lanes
+from pathjudge.runs.states import LaneRole
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    id: int
+    created_at: datetime
+    status: str
+    dataset: str
+    cases: int
+    models: list[str]
+
+
+def stored_runs(db: Database) -> list[StoredRun]:
+    cases = select(func.count()).where(RunCase.run_id == Run.id).scalar_subquery()
+    query = select(Run, Dataset.name, cases).join_from(Run, Dataset).order_by(Run.id)
+    with db.read() as session:
+        return [
+            StoredRun(
+                run.id,
+                run.created_at,
+                run.status,
+                dataset,
+                count,
+                [lane.name for lane in run_lanes(session, run.id) if lane.role == LaneRole.MODEL],
+            )
+            for run, dataset, count in session.execute(query).all()
+        ]
+
+
+def rebuild_report(
+    db: Database, run_ids: Sequence[int], *, analysis: Analysis | None, out: Path | None
+) -> Report:
+    """Of the newest run, if none is named."""
+    if absent := [id_ for id_ in run_ids if not 0 < id_ <= LARGEST_ID]:
+        raise NotFoundError(f"There is no run {absent[0]}.")
+    if out:
+        _check_folder(out)
+    with db.read() as session:
+        newest = session.scalar(select(func.max(Run.id)))
+        if newest is None:
+            raise NotFoundError("No run is stored here. Is PATHJUDGE_HOME the same as for eval?")
+        outcomes = load_outcomes(session, *(run_ids or [newest]))
+        report = build_report(session, outcomes, analysis)
+        if out:
+            write_everything(session, outcomes, report, out)
+    return report
+
+
+def _check_folder(out: Path) -> None:
+    """A lab's own answers.csv may lie there. Only an earlier report's files are replaced."""
+    if (clash := [name for name in (*FILES, *EXPORTS) if (out / name).exists()]) and not _is_ours(
+        out
+    ):
+        raise InputError(f"The report would overwrite your {clash[0]}. Choose another --out.")
+
+
+def _is_ours(out: Path) -> bool:
+    try:
+        return {"format", "run"} <= set(json.loads((out / "report.json").read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return False

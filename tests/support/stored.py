@@ -1,0 +1,112 @@
+"""Runs written straight into the database, with every verdict and grade planted."""
+
+from dataclasses import dataclass
+
+from pathjudge.cases import datasets
+from pathjudge.cases.case import Case
+from pathjudge.db.tables import Verdict
+from pathjudge.grading import reviews
+from pathjudge.grading.grades import Entry, set_grade
+from pathjudge.grading.items import ensure_items, given_answers
+from pathjudge.inference.model import Model
+from pathjudge.judging.prompt import default_rubric
+from pathjudge.judging.verdicts import link_verdicts
+from pathjudge.reports.analysis import Analysis
+from pathjudge.reports.build import build_report
+from pathjudge.reports.outcomes import load_outcomes
+from pathjudge.runs.answers import item_key
+from pathjudge.runs.runs import Plan, create_run, get_run, run_lanes
+from pathjudge.runs.series import call_row, chunks, store_calls
+from pathjudge.runs.states import RunStatus
+from pathjudge.runs.submissions import Submission
+from pathjudge.scale import Mark
+
+
+@dataclass(frozen=True)
+class Said:
+    """An answer with its verdict (None if the judge failed) and what pathologists would say."""
+
+    verdict: str | None
+    grade: str | None = None
+    text: str | None = None
+
+
+def make_cases(rows):
+    """From a count, or from each case's attributes."""
+    rows = [{}] * rows if isinstance(rows, int) else rows
+    return [
+        Case.from_cells({"id": f"C{at:04}", "diagnosis": f"Entity {at} disease"} | row, [])
+        for at, row in enumerate(rows)
+    ]
+
+
+class Store:
+    """An answer is a `Said`, an outcome's name, or true or false for correct or incorrect."""
+
+    def __init__(self, db):
+        self.db = db
+        self._grades = {}
+
+    def run(self, cases, models, *, dataset="study", judge="judge", rubric=None, **analysis):
+        judge = Model(
+            name=judge, base_url="http://judge.invalid/v1", prompt=rubric or default_rubric()
+        )
+        submissions, verdicts = [], {}
+        for name, answers in models.items():
+            submissions.append(submission := Submission(name))
+            for case, answer in zip(cases, answers, strict=True):
+                said = _said(answer)
+                text = said.text or f"What {name} makes of {case.id}"
+                text = {"no_answer": "", "unresolved": None}.get(said.verdict, text)
+                submission.answers[case.id] = text
+                if text:
+                    verdicts[item_key(case, text)] = said.verdict
+                    self._grades[item_key(case, text)] = said.grade or said.verdict
+        with self.db.write() as session:
+            stored = datasets.dataset_named(session, dataset)
+            datasets.store_cases(session, stored, cases, whole=True)
+            plan = Plan([], [judge], submissions, analysis=Analysis(**analysis).stated)
+            run = create_run(session, stored, plan)
+            run.status, lanes = RunStatus.DONE, run_lanes(session, run.id)
+            lane = next(lane for lane in lanes if lane.role == "judge")
+            for items in chunks(list(verdicts)):
+                rows = [
+                    call_row(f"{run.id} {item}", None, None if verdicts[item] else "no verdict")
+                    | {"verdict": verdicts[item], "reason": "Compared with the reference."}
+                    for item in items
+                ]
+                ids = store_calls(session, Verdict, lane.series_id, rows)
+                linked = {item: ids[f"{run.id} {item}"] for item in items}
+                link_verdicts(session, lane, linked, reused=False)
+        return run.id
+
+    def review(self, run_id, size, *, stratify_by=None, graders_per_case=1):
+        """The sampled case ids, with their probabilities."""
+        with self.db.write() as session:
+            review = reviews.new_review(
+                session,
+                get_run(session, run_id),
+                reviews.ReviewKind.SAMPLE,
+                graders_per_case=graders_per_case,
+            )
+            reviews.draw_sample(session, review, size=size, seed=1, stratify_by=stratify_by)
+            return {c.case_id: c.probability for c in reviews.review_cases(session, review.id)}
+
+    def grade(self, run_id, case_ids, grader="Ada", *, mark=None, adjudication=False):
+        """With the planted grades, unless ``mark`` makes another of a case id and that grade."""
+        with self.db.write() as session:
+            given = {each.key: each for each in given_answers(session, [run_id], case_ids)}
+            for key, id_ in ensure_items(session, get_run(session, run_id), given.values()).items():
+                grade = mark(given[key].case_id, self._grades[key]) if mark else self._grades[key]
+                entry = Entry(Mark(grade))
+                set_grade(session, id_, grader, entry, source="test", adjudication=adjudication)
+
+    def report(self, *run_ids, **changes):
+        with self.db.read() as session:
+            return build_report(session, load_outcomes(session, *run_ids), Analysis(**changes))
+
+
+def _said(answer):
+    if isinstance(answer, Said):
+        return answer
+    return Said(answer if isinstance(answer, str) else "correct" if answer else "incorrect")
