@@ -13,7 +13,26 @@ ROOT = Path(__file__).parents[1]
 
 
 def test_the_public_names():
-    assert pathjudge.__all__ == ["InputError", "PathjudgeError"]
+    assert " ".join(pathjudge.__all__) == (
+        "Analysis InputError PathjudgeError Report evaluate report stats"
+    )
+    assert " ".join(pathjudge.stats.__all__) == (
+        "Estimate cohort_difference compare_corrected corrected_accuracy fleiss_kappa "
+        "grades_needed holm judge_agreement kappa krippendorff_alpha mcnemar paired_difference "
+        "rank_ranges shape_across_levels tie_letters wilson"
+    )
+    for module in pathjudge, pathjudge.stats:
+        assert all(getattr(module, name).__doc__ for name in module.__all__)
+
+
+def test_building_a_report_imports_nothing_heavy():
+    script = (
+        "import sys, pathjudge; print('sqlalchemy' in sys.modules); "
+        "import pathjudge.reports.build, pathjudge.reports.files; pathjudge.report; "
+        "print([m for m in 'torch matplotlib scipy dbos'.split() if m in sys.modules])"
+    )
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+    assert printed.split() == ["False", "[]"]
 
 
 def test_the_wheel_runs_eval_outside_the_checkout(lab, server, tmp_path):

@@ -9,16 +9,16 @@ from pathjudge.stats.proportions import wilson
 @pytest.mark.parametrize(
     ("k", "n", "low", "high"),
     [
-        (81, 263, 0.2553, 0.3662),
-        (15, 148, 0.0624, 0.1605),
-        (0, 20, 0, 0.1611),
-        (1, 29, 0.0061, 0.1718),
+        (81, 263, 0.2552885, 0.3662096),
+        (15, 148, 0.0623864, 0.1604872),
+        (0, 20, 0, 0.1611252),
+        (1, 29, 0.0061132, 0.1717552),
     ],
 )
 def test_newcombe_1998(k, n, low, high):
-    """Stat Med 17:857–872, method 3."""
+    """Stat Med 17:857–872, method 3. Published to four places; the rest is from statsmodels."""
     estimate = wilson(k, n)
-    assert (estimate.low, estimate.high) == pytest.approx((low, high), abs=5e-5)
+    assert (estimate.low, estimate.high) == pytest.approx((low, high), abs=1e-6)
 
 
 @given(st.integers(0, 700), st.integers(1, 700))

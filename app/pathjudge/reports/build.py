@@ -10,7 +10,7 @@ from pathjudge.reports.caveats import caveats, unresolved_causes
 from pathjudge.reports.cohorts import compare_cohorts
 from pathjudge.reports.controls import controls
 from pathjudge.reports.declared import settle_analysis
-from pathjudge.reports.difficulty import across_difficulty
+from pathjudge.reports.difficulty import across_difficulty, level_order
 from pathjudge.reports.methods import methods
 from pathjudge.reports.outcomes import Outcomes
 from pathjudge.reports.planning import plan_grading
@@ -27,6 +27,10 @@ def build_report(session: Session, outcomes: Outcomes, analysis: Analysis | None
     check_analysis(changes, outcomes.cases, list(outcomes.results))
     used, analysis_record = settle_analysis(session, outcomes, changes)
     groups, withheld = breakdowns(outcomes.cases)
+    if levels := groups.get("difficulty"):
+        groups["difficulty"] = {
+            name: levels[name] for name in [*level_order(levels, used), *levels]
+        }
     study = Study(outcomes, model_scores(outcomes), groups, used)
     awaited = {name: outcomes.awaited(name) for name in outcomes.results}
     comparisons = ranking.compare_models(study.scores, awaited)

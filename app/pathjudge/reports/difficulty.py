@@ -1,9 +1,10 @@
 """The shape of accuracy across ordered levels of difficulty."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from pathjudge.cases.groups import NOT_STATED
+from pathjudge.reports.analysis import Analysis
 from pathjudge.reports.findings_schema import Difficulty, DifficultyLevel, Step, Trend
 from pathjudge.reports.study import Study
 from pathjudge.stats.arrays import Flags, Floats
@@ -29,10 +30,7 @@ def across_difficulty(study: Study) -> Difficulty | None:
     groups.pop(NOT_STATED, None)
     if len(groups) < 2:
         return None
-    if stated := study.analysis.difficulty_order:
-        spelled = {group_key(name): name for name in groups}
-        order = [spelled[key] for key in map(group_key, stated) if key in spelled]
-    elif not (order := obvious_order(list(groups))):
+    if not (order := level_order(groups, study.analysis)):
         return Difficulty(
             levels=[], steps=[], p=None, non_monotonic=False, reason=_NO_ORDER, by_model={}
         )
@@ -41,7 +39,15 @@ def across_difficulty(study: Study) -> Difficulty | None:
     return Difficulty(**dict(_trend(study.pool.mean(), levels)), by_model=by_model)
 
 
-def obvious_order(levels: Sequence[str]) -> list[str]:
+def level_order(levels: Collection[str], analysis: Analysis) -> list[str]:
+    """Levels that a stated order does not name, such as "unknown", are left out."""
+    spelled = {group_key(name): name for name in levels if name != NOT_STATED}
+    if stated := analysis.difficulty_order:
+        return [spelled[key] for key in map(group_key, stated) if key in spelled]
+    return _obvious_order(list(spelled.values()))
+
+
+def _obvious_order(levels: Sequence[str]) -> list[str]:
     """Plain numbers, or words from easy to hard. Empty for anything else."""
     keys = {level: group_key(level) for level in levels}
     rungs = {word: float(at) for at, words in enumerate(_RUNGS) for word in words}

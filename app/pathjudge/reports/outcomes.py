@@ -113,9 +113,9 @@ def load_outcomes(session: Session, run_id: int, *more_run_ids: int) -> Outcomes
     results = {}
     for name, lane in named.items():
         found = _results(session, lane, ballots[lane.run_id], graded)
-        by_id = {cases[lane.run_id][version_id].id: each for version_id, each in found.items()}
         not_asked = Result(Outcome.UNRESOLVED, cause=lane.error or "not answered yet")
-        results[name] = [by_id.get(case.id, not_asked) for case in ordered]
+        by_id = {case.id: found.get(id_, not_asked) for id_, case in cases[lane.run_id].items()}
+        results[name] = [by_id[case.id] for case in ordered]
     sample, passed_over = _mark_sample(session, runs[0].dataset_id, ordered, results, named, graded)
     judged_by = {name: judges[lane.run_id] for name, lane in named.items()}
     return Outcomes(runs, ordered, named, judged_by, results, sample, passed_over, differences)

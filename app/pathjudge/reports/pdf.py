@@ -103,7 +103,7 @@ def _family_with(letter: str) -> str | None:
 def _letters(family: str) -> frozenset[int]:
     try:
         path = font_manager.findfont(
-            font_manager.FontProperties([family]), fallback_to_default=False
+            font_manager.FontProperties(family=[family]), fallback_to_default=False
         )
         return frozenset(font_manager.get_font(path).get_charmap())
     except (OSError, RuntimeError, ValueError):

@@ -1,5 +1,6 @@
 """The kinds of plot that a report uses. They know shapes and numbers, and nothing of reports."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import ceil, floor
@@ -123,16 +124,18 @@ def grid(
     drawing: Drawing, rows: Sequence[str], columns: Sequence[str], tiles: Sequence[Sequence[Tile]]
 ) -> None:
     labels, left = row_labels(drawing, rows)
-    drawing.width = max(drawing.width, left + 60 * len(columns))
+    words = [word for column in columns for word in re.split(r"(?<=[ \-_/])", column)]
+    least = max(56, min(84, 5 + max(text_width(word.rstrip(), SMALL) for word in words)))
+    drawing.width = max(drawing.width, left + least * len(columns))
     width = min(110.0, (drawing.width - left) / len(columns))
     headers = [drawing.wrap(column, width - 4, SMALL) for column in columns]
     y = 6.0 + LINE * max(map(len, headers))
     for at, lines in enumerate(headers):
         middle = y - 3 - LINE * len(lines) / 2
         drawing.write(left + (at + 0.5) * width, middle, lines, "middle", size=SMALL)
-    least = 36 if any(tile.detail for row in tiles for tile in row) else 24
+    lowest = 36 if any(tile.detail for row in tiles for tile in row) else 24
     for lines, row in zip(labels, tiles, strict=True):
-        height = max(least, LINE * len(lines) + 8)
+        height = max(lowest, LINE * len(lines) + 8)
         drawing.write(2, y + height / 2, lines)
         for at, tile in enumerate(row):
             x, middle = left + (at + 0.5) * width, y + height / 2

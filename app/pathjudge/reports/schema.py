@@ -125,6 +125,8 @@ class AnalysisRecord(BaseModel):
 
 
 class Report(BaseModel):
+    """What report.json holds."""
+
     format: int = 1
     cases: int
     erased: int = Field(description="Cases erased since the run was frozen, and counted nowhere.")

@@ -63,10 +63,9 @@ def _leader(report: Report) -> Iterator[str]:
             yield f"On {cases}, {listed(level)} share the highest {basis} accuracy: {value}."
         top, reach = first.headline.value or 0, max(model.headline.high or 0 for model in alike)
         if not is_open and reach <= 0.99:
-            which = "model" if len(alike) == len(report.models) else "corrected model"
             yield (
-                f"No {which} scores above {ceil(round(100 * top, 9))}%, and no interval reaches "
-                f"above {ceil(100 * reach)}%."
+                f"No model's {basis} accuracy exceeds {ceil(round(100 * top, 9))}%, and no "
+                f"interval reaches above {ceil(100 * reach)}%."
             )
     if is_open and first.is_corrected:
         yield "This is provisional: the correction leaves out the unresolved outcomes."

@@ -1,12 +1,15 @@
 """The tables about kinds of cases."""
 
 from collections.abc import Iterator, Mapping
+from typing import TypeVar
 
 from pathjudge.reports.findings_schema import Cell, CohortComparison, PooledCell
 from pathjudge.reports.schema import Report
 from pathjudge.reports.summary_of_cases import margin_notice, pooled_scores, whose
 from pathjudge.reports.table import Column, Table, Value
 from pathjudge.reports.wording import listed, percent, spaced, verdict
+
+T = TypeVar("T")
 
 _MOST_COHORTS = 6
 _CELL = (
@@ -33,6 +36,10 @@ _PAIR = (
     Column("excluded_strata", "In one cohort only", "prose"),
 )
 _EXPLORATORY = "Exploratory, with 95% intervals. Too few: under 30 cases."
+
+
+def in_rank_order(report: Report, by_model: Mapping[str, T]) -> list[tuple[str, T]]:
+    return [(m.name, by_model[m.name]) for m in report.ranked() if m.name in by_model]
 
 
 def composition(report: Report) -> Table:
@@ -119,7 +126,11 @@ def cohorts_by_model(report: Report) -> Table | None:
     return Table(
         f"Differences by {spaced(found.attribute)}, for each model",
         [Column("model", "Model"), *_PAIR],
-        [[name, *_pair(pair)] for name, pairs in found.by_model.items() for pair in pairs],
+        [
+            [name, *_pair(pair)]
+            for name, pairs in in_rank_order(report, found.by_model)
+            for pair in pairs
+        ],
         f"Exploratory ({report.pooled.basis}); Holm's adjustment is within each model.",
     )
 
@@ -137,7 +148,7 @@ def difficulty(report: Report) -> Table | None:
         ],
         [
             [name, *(level.accuracy for level in trend.levels), trend.p]
-            for name, trend in [*trends, *found.by_model.items()]
+            for name, trend in [*trends, *in_rank_order(report, found.by_model)]
         ],
         f"Means of the {report.pooled.basis} scores of the whole study, with 95% intervals. Levels "
         "of fewer than 30 cases stay out of the test."

@@ -3,6 +3,7 @@
 from pathjudge.reports.agreement_schema import Agreement, AgreementFigures
 from pathjudge.reports.schema import Report
 from pathjudge.reports.table import Column, Table, Value
+from pathjudge.reports.tables_of_cases import in_rank_order
 from pathjudge.reports.wording import percent, spaced
 from pathjudge.scale import Level
 from pathjudge.stats.estimate import Estimate
@@ -36,8 +37,7 @@ def _note(found: Agreement) -> str:
 def by_model(report: Report) -> Table | None:
     if (found := report.agreement) is None:
         return None
-    names = [model.name for model in report.ranked() if model.name in found.by_model]
-    rows = [[name, *_figures(found.by_model[name])] for name in names]
+    rows = [[name, *_figures(each)] for name, each in in_rank_order(report, found.by_model)]
     withheld = "".join(
         f" {name} is left out: {why}." for name, why in found.withheld_models.items()
     )

@@ -3,7 +3,7 @@
 from math import sqrt
 
 from pathjudge.stats.arrays import Numbers, numbers
-from pathjudge.stats.estimate import ROUNDING, Estimate, Z
+from pathjudge.stats.estimate import FEWEST, ROUNDING, Estimate, Z
 
 
 def wilson(successes: float, n: float) -> Estimate:
@@ -30,10 +30,12 @@ def wilson(successes: float, n: float) -> Estimate:
 def share_with_variance(share: float, variance: float, *, n: float) -> Estimate:
     """Wilson's interval at the sample size that has this variance, ``share(1−share)/variance``.
 
-    A share of 0 or 1, or one that did not vary, has no such size, and ``n`` stands in.
+    A share of 0 or 1, or one that did not vary, has no such size, and the ``n`` cases stand in.
+    A few cases tell too little of the variance to count for more than their number.
     """
     if 0 < share < 1 and variance > ROUNDING**2:
-        n = share * (1 - share) / variance
+        effective = share * (1 - share) / variance
+        n = effective if n >= FEWEST else min(n, effective)
     interval = wilson(share * n, n)
     return Estimate(share, interval.low, interval.high)
 
