@@ -241,3 +241,14 @@ def test_erased_cases_are_announced(store, left):
     assert (report.cases, report.erased) == (left, 40 - left)
     page = render_report(report)
     assert page.index("erased since run 1 was frozen") < page.index("<h2")
+
+
+def test_among_many_regions_a_lone_difference_is_named_with_its_caveat(store):
+    correct = {"A": 58, "B": 50, "C": 50, "D": 42}
+    rows = [{"region": region, "organ": "skin"} for region in correct for _ in range(100)]
+    right = [at < k for k in correct.values() for at in range(100)]
+    text = opening(store.report(store.run(make_cases(rows), {"a": right})))
+    assert "Of the 6 pairs by region (judge-scored, for a)" in text
+    assert "after adjusting for organ: 1 different, 5 inconclusive." in text
+    assert "A scores higher than D (+16.0 points" in text
+    assert "That difference does not survive Holm's adjustment" in text

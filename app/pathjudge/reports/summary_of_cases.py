@@ -43,13 +43,19 @@ def _cohorts(report: Report) -> Iterator[str]:
     if not pairs:
         yield f"Too few cases to compare by {attribute}: it takes two cohorts of {FEWEST}."
         return
-    yield f"By {attribute} ({pooled_scores(report)}):"
     shown = pairs
-    if len(pairs) > _MOST_PAIRS:
-        mix = f" after adjusting for {spaced(cohorts.adjusted_for)}" if cohorts.adjusted_for else ""
+    if len(pairs) <= _MOST_PAIRS:
+        yield f"By {attribute} ({pooled_scores(report)}):"
+    else:
+        mix = (
+            f", after adjusting for {spaced(cohorts.adjusted_for)}" if cohorts.adjusted_for else ""
+        )
         verdicts = [pair.verdict for pair in pairs]
         tally = [f"{verdicts.count(each)} {spaced(each)}" for each in sorted(set(verdicts))]
-        yield f"the {len(pairs)} pairs are {listed(tally)}{mix}."
+        yield (
+            f"Of the {len(pairs)} pairs by {attribute} ({pooled_scores(report)}){mix}: "
+            f"{', '.join(tally)}."
+        )
         notable = [p for p in pairs if p.verdict.startswith("different") or _sign(p.crude)]
         shown = sorted(notable, key=lambda p: (not _reverses(p), p.p or 0))[:_MOST_PAIRS]
     for pair in shown:

@@ -44,7 +44,7 @@ def _leaderboard(report: Report) -> Table:
         Column("judge_bias", "Judge's bias, points", "points"),
         Column("lenient", "With partial, %", "share"),
         Column("graded", "", "count"),
-        Column("ties", "Ties"),
+        Column("ties", "Ties", "count"),
         Column("ranks", "Rank", "count"),
         Column("provisional", "Provisional", "flag"),
     ]
