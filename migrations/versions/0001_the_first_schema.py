@@ -16,6 +16,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("origin", sa.Text(), nullable=True),
         sa.Column("source", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("listed", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_datasets")),
         sa.UniqueConstraint("name", name=op.f("uq_datasets_name")),
@@ -329,6 +330,18 @@ def upgrade() -> None:
         sa.UniqueConstraint("run_id", name=op.f("uq_submissions_run_id")),
     )
     op.create_index(op.f("ix_submissions_dataset_id"), "submissions", ["dataset_id"], unique=False)
+    op.create_table(
+        "audits",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("run_id", Id, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("review_id", Id, nullable=True),
+        sa.ForeignKeyConstraint(["review_id"], ["reviews.id"], name=op.f("fk_audits_review_id")),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_audits_run_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_audits")),
+        sa.UniqueConstraint("run_id", name=op.f("uq_audits_run_id")),
+    )
     op.create_table(
         "holds",
         sa.Column("review_id", Id, nullable=False),

@@ -129,7 +129,7 @@ def test_over_the_api_from_a_review_and_from_a_table(api, lab, server):
     same, kind = audited(data={"review": 1, "judges": ["judge", "kind"]})["judges"]
     assert set(server.counts) == {"kind"}
     assert (same["agreement"]["n"], same["agreement"]["observed"]) == (12, 1)
-    assert kind["false_accepts"] == same["agreement"]["table"]["both_wrong"] > 0
+    assert kind["false_accepts"] == same["agreement"]["table"]["neither"] > 0
     table = write_table(lab.folder / "graded.csv", rows()).read_bytes()
     assert audited(data={"judges": "judge"}, files={"file": table})["agreement"]["observed"] == 0.7
     assert (api.get("/v1/runs").json()["total"], api.get("/v1/datasets").json()["total"]) == (1, 1)

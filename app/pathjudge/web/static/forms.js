@@ -3,6 +3,11 @@
 
 import { csrf, definitions, element } from "./dom.js";
 
+// Not form.dataset, which a field called "dataset" hides.
+function setting(form, name) {
+  return form.getAttribute(`data-${name}`);
+}
+
 function valuesOf(form) {
   const values = {};
   for (const input of form.querySelectorAll("[name]")) {
@@ -19,7 +24,7 @@ function valuesOf(form) {
 
 // Not fetch, which cannot tell how far an upload is.
 function send(form, onProgress) {
-  const [method, url] = form.dataset.api.split(" ");
+  const [method, url] = setting(form, "api").split(" ");
   const values = valuesOf(form);
   const request = new XMLHttpRequest();
   request.open(method, url);
@@ -77,9 +82,9 @@ const outputs = new WeakMap();
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
-  if (!form.dataset.api) return;
+  if (!setting(form, "api")) return;
   event.preventDefault();
-  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
+  if (setting(form, "confirm") && !confirm(setting(form, "confirm"))) return;
   const button = form.querySelector("button");
   const label = button.textContent;
   outputs.get(form)?.remove();
@@ -88,14 +93,14 @@ document.addEventListener("submit", async (event) => {
     button.textContent = share < 1 ? `Uploading ${Math.floor(100 * share)}%` : "Checking…";
   });
   const succeeded = request.status >= 200 && request.status < 300;
-  if (succeeded && !form.dataset.show) {
-    if (form.dataset.then) location.assign(withFields(form.dataset.then, request.response));
+  if (succeeded && !setting(form, "show")) {
+    if (setting(form, "then")) location.assign(withFields(setting(form, "then"), request.response));
     else location.reload();
     return;
   }
   button.textContent = label;
   button.disabled = false;
-  const output = succeeded ? filled(form.dataset.show, request.response) : refusal(request);
+  const output = succeeded ? filled(setting(form, "show"), request.response) : refusal(request);
   output.role = succeeded ? "status" : "alert";
   outputs.set(form, output);
   form.after(output);

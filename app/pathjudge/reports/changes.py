@@ -1,0 +1,68 @@
+"""Which verdicts changed when stored answers were judged again."""
+
+from sqlalchemy.orm import Session
+
+from pathjudge.db.tables import Lane, Run
+from pathjudge.judging.prompt import rubric_version
+from pathjudge.reports.answers import judges_reason, read_answers
+from pathjudge.reports.outcomes import Outcomes, Result, load_outcomes
+from pathjudge.reports.schema import Change, Changes
+from pathjudge.runs.runs import lane_model, listed_runs, run_lanes
+from pathjudge.runs.states import ACTIVE_RUN, LaneRole
+from pathjudge.scale import Level, Outcome
+
+_RUNS_SEARCHED = 50
+
+
+def changed_verdicts(session: Session, outcomes: Outcomes) -> Changes | None:
+    """Against the dataset's last run of any of these models under other judges or rules."""
+    run = outcomes.run
+    if len(outcomes.runs) > 1:
+        return None
+    earlier = listed_runs().where(Run.dataset_id == run.dataset_id, Run.id < run.id, Run.status.not_in(ACTIVE_RUN))
+    for old in session.scalars(earlier.order_by(Run.id.desc()).limit(_RUNS_SEARCHED)).all():
+        lanes = run_lanes(session, old.id)
+        judges = [lane for lane in lanes if lane.role == LaneRole.JUDGE]
+        shared = any(lane.role == LaneRole.MODEL and lane.name in outcomes.results for lane in lanes)
+        if shared and _panel(judges) != _panel(outcomes.judges):
+            if found := _compare(session, load_outcomes(session, old.id), outcomes):
+                return found
+    return None
+
+
+def _panel(judges: list[Lane]) -> set[tuple[int, str]]:
+    return {(lane.series_id, rubric_version(str(lane_model(lane).prompt))) for lane in judges}
+
+
+def _verdict(result: Result) -> Level | None:
+    judged = result.item and result.outcome is not Outcome.UNRESOLVED and not result.resolved_by_grade
+    return Level(result.outcome) if judged else None
+
+
+def _compare(session: Session, old: Outcomes, new: Outcomes) -> Changes | None:
+    before = {r.item: _verdict(r) for results in old.results.values() for r in results}
+    pairs = {
+        (position, model): (was, now)
+        for model, results in new.results.items()
+        for position, result in enumerate(results)
+        if (was := before.get(result.item)) and (now := _verdict(result))
+    }
+    if not pairs:
+        return None
+    changed = {place: pair for place, pair in sorted(pairs.items()) if pair[0] != pair[1]}
+    return Changes(
+        since_run=old.run.id,
+        compared=len(pairs),
+        changed=[
+            Change(
+                case_id=answer.case_id,
+                model=answer.model,
+                reference=answer.reference,
+                answer=answer.answer or "",
+                before=was,
+                after=now,
+                reason=judges_reason(answer) or "",
+            )
+            for (was, now), answer in zip(changed.values(), read_answers(session, new, list(changed)), strict=True)
+        ],
+    )
