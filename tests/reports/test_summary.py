@@ -7,6 +7,8 @@ import pytest
 from sqlalchemy import delete, update
 
 from pathjudge.db.tables import Run, RunCase
+from pathjudge.reports.drawing import Text
+from pathjudge.reports.figures import draw_figures
 from pathjudge.reports.page import render_report
 from pathjudge.reports.tables import report_tables
 from tests.support.stored import Said, make_cases
@@ -168,6 +170,12 @@ def test_unresolved_outcomes_are_never_read_as_wrong(store):
     assert "dead cannot be compared" in text
     assert "This is incomplete" in text
     assert "exceeds" not in text
+    drawn = [
+        shape.text
+        for shape in draw_figures(report)["leaderboard"].shapes
+        if isinstance(shape, Text)
+    ]
+    assert {"0.0 to 100.0†", "40.0 to 100.0†"} <= set(drawn)
     assert (report.pooled.models, report.errors.missed_by_all) == (["whole"], [])
     nothing = store.report(store.run(make_cases(rows), {"dead": models["dead"]}))
     assert opening(nothing).startswith("No outcome is resolved")

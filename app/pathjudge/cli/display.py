@@ -123,11 +123,8 @@ def _leaderboard(report: Report) -> Grid:
     first = ["corrected", "95% interval"] if report.ranked()[0].is_corrected else []
     grid = _grid("model", *first, "judge-scored", "95% interval", "ties", *Outcome)
     for model in report.ranked():
-        accuracy = wording.percent(model.accuracy.value)
-        if model.incomplete:
-            accuracy += f" to {wording.percent(model.bounds.high)}"
         counts = [str(getattr(model.counts, outcome)) for outcome in Outcome]
-        figures = [accuracy, wording.interval(model.accuracy)]
+        figures = [wording.judge_scored(model), wording.interval(model.accuracy)]
         if first and model.corrected:
             figures[:0] = wording.percent(model.corrected.value), wording.interval(model.corrected)
         grid.add_row(model.name, *figures, model.ties, *counts)

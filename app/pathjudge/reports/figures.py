@@ -1,16 +1,18 @@
 """A report's figures. Each carries its own small print, as it may be used without the page."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from pathjudge.reports import plots
 from pathjudge.reports.controls import oriented
 from pathjudge.reports.drawing import BLUE, INK, ORANGE, PALE, SKY, SOFT, VERMILION, WHITE, Drawing
 from pathjudge.reports.findings_schema import Cell, Comparison, PooledCell
 from pathjudge.reports.plots import ForestRow, Tile
-from pathjudge.reports.schema import Report
+from pathjudge.reports.schema import ModelReport, Report
 from pathjudge.reports.summary_of_cases import margin_notice, pooled_scores, whose
 from pathjudge.reports.wording import (
     difference_cell,
+    judge_scored,
     p_value,
     percent,
     points,
@@ -20,7 +22,8 @@ from pathjudge.reports.wording import (
     verdict,
 )
 from pathjudge.scale import Outcome
-from pathjudge.stats.estimate import ALPHA
+from pathjudge.stats.estimate import ALPHA, Estimate
+from pathjudge.stats.proportions import wilson
 from pathjudge.text import plural
 
 _OUTCOME_COLOURS = (BLUE, WHITE), (SKY, INK), (ORANGE, INK), ("#c5ced6", INK), (INK, WHITE)
@@ -40,15 +43,25 @@ def draw_figures(report: Report, spell: Callable[[str], str] = str) -> dict[str,
 def _leaderboard(drawing: Drawing, report: Report) -> None:
     models = report.ranked()
     corrected = models[0].is_corrected
+
+    def judged(model: ModelReport) -> Estimate | None:
+        """The interval reaches as far as the unresolved outcomes could carry it."""
+        possible = wilson(model.counts.correct + model.counts.unresolved, report.cases)
+        is_open = model.counts.unresolved == report.cases
+        return None if is_open else replace(model.accuracy, high=possible.high)
+
+    def text(model: ModelReport) -> str:
+        if model.incomplete and not model.is_corrected:
+            return judge_scored(model).replace("%", "")
+        return share_cell(model.headline)
+
     rows = [
         ForestRow(
             model.name,
-            model.headline if model.is_corrected == corrected else None,
-            model.accuracy if corrected else None,
+            model.corrected if model.is_corrected else None if corrected else judged(model),
+            judged(model) if corrected else None,
             [
-                share_cell(model.headline)
-                + "*" * (model.is_corrected != corrected)
-                + "†" * model.provisional,
+                text(model) + "*" * (model.is_corrected != corrected) + "†" * model.provisional,
                 model.ties,
                 ranks(model),
             ],
@@ -70,6 +83,8 @@ def _leaderboard(drawing: Drawing, report: Report) -> None:
         + " *Judge-scored." * (models[-1].is_corrected != corrected)
         + " †Provisional: outcomes are unresolved, or grades awaited."
         * any(model.provisional for model in models)
+        + " A judge-scored range runs from none to all of the unresolved being correct."
+        * bool(report.unresolved)
     )
 
 
@@ -82,7 +97,9 @@ def _pairs(drawing: Drawing, report: Report) -> None:
     def tile(pair: Comparison) -> Tile:
         text = points(pair.difference.value) + "*" * (len(bases) > 1 and pair.basis != "corrected")
         text += "†" * pair.provisional
-        if pair.p_adjusted is None or pair.p_adjusted >= ALPHA:
+        if pair.p_adjusted is None:
+            return Tile("–", colour=SOFT)
+        if pair.p_adjusted >= ALPHA:
             return Tile(text, p_value(pair.p_adjusted), PALE, SOFT)
         fill = BLUE if (pair.difference.value or 0) > 0 else VERMILION
         return Tile(text, p_value(pair.p_adjusted), fill, WHITE, bold=True)
@@ -114,10 +131,10 @@ def _heat_map(drawing: Drawing, report: Report) -> None:
     averaged = len(report.pooled.models) > 1
 
     def tile(cell: Cell | PooledCell, is_open: int) -> Tile:
-        share = cell.accuracy.value
+        share = cell.accuracy.value if is_open < cell.n else None
         text = ("–" if share is None else f"{100 * share:.0f}") + "†" * bool(is_open)
         if cell.too_few or share is None:
-            return Tile(f"({text})", colour=SOFT)
+            return Tile(text if share is None else f"({text})", colour=SOFT)
         mixed = (round(a + share * (b - a)) for a, b in zip(_PALEST, _DARKEST, strict=True))
         return Tile(
             text, fill=f"#{bytes(mixed).hex()}", colour=WHITE if share > 0.66 else "#000000"
@@ -139,7 +156,7 @@ def _heat_map(drawing: Drawing, report: Report) -> None:
         "Judge-scored accuracy in percent; darker is higher. The number of cases follows each name."
         + f" The last column is the {whose(report)}." * averaged
         + " Figures in brackets rest on fewer than 30 cases." * pooled[values[-1]].too_few
-        + " †Some outcomes are unresolved." * bool(report.unresolved)
+        + " †Some outcomes are unresolved, so it may change." * bool(report.unresolved)
     )
 
 

@@ -1,5 +1,6 @@
 """report.html: one file with no script and nothing to fetch."""
 
+import re
 from collections import defaultdict
 from functools import cache
 
@@ -38,6 +39,11 @@ def _crossed_rows(crossed: Crossed) -> dict[str, dict[str, PooledCell]]:
     return rows
 
 
+def _breaking(text: str) -> str:
+    """A class for a cell with a word so long that it must be broken to keep the table narrow."""
+    return " long" if re.search(r"[^\s-]{17}", text) else ""
+
+
 def _stacked(text: str) -> Markup:
     """An interval goes under its value, which keeps a wide table on the paper."""
     value, bracket, ends = text.partition(" (")
@@ -59,6 +65,7 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(
         spaced=wording.spaced, stacked=_stacked, svg=lambda d: Markup(svg(d))
     )
+    environment.filters.update(breaking=_breaking)
     environment.globals.update(
         wording=wording, whose=whose, prompts=_prompts, crossed_rows=_crossed_rows
     )

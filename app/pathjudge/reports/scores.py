@@ -13,7 +13,7 @@ from pathjudge.stats.correction import Correction, corrected_accuracy, not_corre
 
 Basis = Literal["corrected", "judge-scored"]
 
-_INHERITS = "it joined after the sample was drawn, and its own answers there are not all graded"
+_INHERITS = "it was not in the sample from the start, and its answers there are not all graded"
 
 
 @dataclass(frozen=True, eq=False)

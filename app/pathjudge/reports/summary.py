@@ -13,6 +13,7 @@ from pathjudge.reports.wording import (
     coefficient,
     gap,
     interval,
+    judge_scored,
     listed,
     p_phrase,
     percent,
@@ -39,9 +40,7 @@ def _nothing_correct(report: Report) -> bool:
 
 def _figure(model: ModelReport) -> str:
     text = f"{percent(model.headline.value)} (95% interval {interval(model.headline)}"
-    return text + (
-        f"; judge-scored {percent(model.accuracy.value)})" if model.is_corrected else ")"
-    )
+    return text + (f"; judge-scored {judge_scored(model)})" if model.is_corrected else ")")
 
 
 def _leader(report: Report) -> Iterator[str]:
@@ -145,7 +144,7 @@ def _judge(report: Report) -> Iterator[str]:
     for model in plain if known else ():
         yield (
             f"{model.name} is not corrected ({model.corrected and model.corrected.reason}); its "
-            f"judge-scored accuracy is {percent(model.accuracy.value)}."
+            f"judge-scored accuracy is {judge_scored(model)}."
         )
 
 

@@ -178,5 +178,5 @@ def _giveaway(report: Report) -> Iterator[str]:
         f"Without the {plural(len(found.cases), 'case')} whose context gives the diagnosis away, "
         f"the judge-scored accuracy of {first.name} is "
         f"{percent(found.without[first.name].accuracy.value)}, against "
-        f"{percent(first.accuracy.value)} on all cases."
+        f"{percent(first.accuracy.value)} on all cases{', both incomplete' * first.incomplete}."
     )

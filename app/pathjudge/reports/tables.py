@@ -126,7 +126,9 @@ def _giveaway(report: Report) -> Table | None:
         "Cases whose context gives the diagnosis away",
         columns,
         rows,
-        f"There are {len(found.cases):,} of {report.cases:,}. Judge-scored unless stated.",
+        f"There are {len(found.cases):,} of {report.cases:,}. Judge-scored unless stated."
+        + " Incomplete: with unresolved outcomes, these are lower bounds."
+        * bool(report.unresolved),
     )
 
 

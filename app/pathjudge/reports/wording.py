@@ -47,6 +47,12 @@ def coefficient_cell(estimate: Estimate) -> str:
     return _cell(coefficient(estimate.value), interval(estimate, coefficient))
 
 
+def judge_scored(model: ModelReport) -> str:
+    """With unresolved outcomes there is no one figure, only bounds."""
+    upper = f" to {percent(model.bounds.high)}" if model.incomplete else ""
+    return percent(model.accuracy.value) + upper
+
+
 def ranks(model: ModelReport) -> str:
     return "–".join(dict.fromkeys(map(str, [model.ranks.best, model.ranks.worst])))
 

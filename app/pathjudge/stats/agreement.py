@@ -157,9 +157,10 @@ def _distances(values: Floats, totals: Floats, metric: Metric) -> Floats:
     if metric == "ordinal":
         ranks = totals.cumsum(axis=1) - totals / 2
         return np.square(ranks[:, :, None] - ranks[:, None, :])
-    steps = np.subtract.outer(values, values)
+    steps: Floats = np.subtract.outer(values, values)
     if metric == "ratio":
-        return np.square(steps / np.where(steps == 0, 1, np.add.outer(values, values)))
+        sums: Floats = np.where(steps == 0, 1.0, np.add.outer(values, values))
+        return (steps / sums) ** 2
     squared: dict[str, Floats] = {"nominal": np.sign(steps) ** 2, "interval": steps**2}
     return squared[metric]
 

@@ -72,7 +72,7 @@ def corrected_accuracy(
     inverse[graded] = 1 / chances(probabilities, graded)
     count, n = int(graded.sum()), len(v)
     if count < FEWEST:
-        return not_corrected(f"{count} of the {FEWEST} grades that a correction needs", count)
+        return not_corrected(f"it has {count} of the {FEWEST} grades that it needs", count)
     if count == judged.sum():
         # Nothing is left to stand in for.
         inverse[graded] = 1
