@@ -156,7 +156,8 @@ def fleiss_kappa(counts: Sequence[Sequence[int]]) -> Estimate:
 def _distances(values: Floats, totals: Floats, metric: Metric) -> Floats:
     if metric == "ordinal":
         ranks = totals.cumsum(axis=1) - totals / 2
-        return np.square(ranks[:, :, None] - ranks[:, None, :])
+        gaps: Floats = ranks[:, :, None] - ranks[:, None, :]
+        return gaps**2
     steps: Floats = np.subtract.outer(values, values)
     if metric == "ratio":
         sums: Floats = np.where(steps == 0, 1.0, np.add.outer(values, values))
