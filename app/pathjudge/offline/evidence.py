@@ -4,6 +4,8 @@
 VERSION = "1"
 
 AGREEMENT = (
-    "In development the offline judge agreed with people at about κ 0.6 on general-medicine "
-    "answers and 0.77 on dermatology answers. None of those graders was a pathologist."
+    "On the data that it was developed with, cross-validated by case, the offline judge agreed "
+    "with people at κ 0.62 on 1,297 answers in general medicine (Savage et al. 2024) and at "
+    "κ 0.81 on 435 in dermatology (Johri et al. 2025, under that study's rule). None of those "
+    "graders was a pathologist."
 )

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from pathjudge.offline.vocabulary import Concepts, Vocabulary
 
 # A logistic regression over Likeness.signs, as fitted by benchmarks/offline_judge.py.
-INTERCEPT = -0.707
-WEIGHTS = (-0.148, 2.741, -1.352, -0.85, -1.324)
-THRESHOLD = 0.45
+INTERCEPT = -1.298
+WEIGHTS = (-0.193, 2.864, -1.614, -1.186, -1.167, 0.606)
+THRESHOLD = 0.4
 
 # Enough of a word to join "hemolysis" with "hemolytic".
 _ROOT = 6
+_LONG_REFERENCE = 8
 _DEFINITION_WORDS = 28
 
 
@@ -38,14 +39,17 @@ class Likeness:
     def signs(self, reference: str, answer: str, contradiction: float) -> tuple[float, ...]:
         vocabulary = self._vocabulary
         wanted, given = vocabulary.stems(reference), vocabulary.stems(answer)
-        first, second = self._diseases(wanted), self._diseases(given)
+        explained, listed = self._explained(wanted, given), bool(vocabulary.named(wanted))
         return (
             contradiction,
-            self._explained(wanted, given),
+            explained,
+            # Definitions also mention other diseases, which are not the same for that.
+            explained * listed,
             # Had both names meant one disease, the vocabulary would probably have said so.
-            float(bool(vocabulary.named(wanted) and vocabulary.named(given))),
-            float(bool(first and second and first.isdisjoint(second))),
+            float(listed and bool(vocabulary.named(given))),
             float(vocabulary.too_broad(vocabulary.named(given))),
+            # The longer a reference is, the more ways there are to word it.
+            math.log(min(max(len(wanted), 1), _LONG_REFERENCE)),
         )
 
     def _explained(self, reference: list[str], answer: list[str]) -> float:
