@@ -122,7 +122,8 @@ def test_over_the_api_from_a_review_and_from_a_table(api, lab, server):
     def audited(**request):
         started = api.post("/v1/audits", **request)
         assert started.status_code == 202, started.text
-        assert finished(api, url := f"/v1/audits/{started.json()['id']}") == "done"
+        url = f"/v1/audits/{started.json()['id']}"
+        assert finished(api, url) == "done"
         assert "string matching" in api.get(f"{url}/report.html").text
         return api.get(f"{url}/report").json()
 

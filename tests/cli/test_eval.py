@@ -106,7 +106,8 @@ def test_nothing_stale_is_reused(lab, server, cases):
     assert calls() == (0, 0)
     assert calls("--rubric", text) == (0, 3)
     assert calls("--prompt", text) == (3, 0)
-    assert calls("--max-tokens", "50") == (3, 3)
+    assert calls("--max-tokens", "50") == (3, 0)
+    assert calls("--judge-max-tokens", "50") == (0, 3)
     assert calls("--max-image-size", "4000") == (0, 0)
     assert calls("--fresh") == (3, 3)
 

@@ -1,4 +1,4 @@
-"""What an audit's answers are held against: a table's verdicts, the probes', or a review's grades."""
+"""What an audit's answers are held against: a table's verdicts, or a review's grades."""
 
 from collections.abc import Iterator
 from enum import StrEnum

@@ -19,7 +19,7 @@ def summary_table(report: AuditReport) -> Table:
         rows.append(
             [
                 *(row.name, figures.n if figures else 0),
-                *(figures and figures.observed_interval, figures and figures.kappa),
+                *((figures.observed_interval, figures.kappa) if figures else (None, None)),
                 *(row.false_accepts, row.false_rejects, row.unresolved or None),
             ]
         )
@@ -72,7 +72,7 @@ def kinds_table(report: AuditReport) -> Table | None:
 
     def errors(kind: str) -> list[Value]:
         found = [row.by_kind.get(kind) for row in report.rows()]
-        return [each and f"{each.false_accepts} / {each.false_rejects}" for each in found]
+        return [f"{each.false_accepts} / {each.false_rejects}" if each else None for each in found]
 
     return Table(
         "False accepts / false rejects, by kind",
@@ -109,8 +109,7 @@ def render_audit(report: AuditReport) -> str:
         cost_table(report),
         *map(_disagreements, report.judges),
     ]
-    named = {str(number): table for number, table in enumerate(tables) if table and table.rows}
-    return render_page("audit.html", report=report, tables=named)
+    return render_page("audit.html", report=report, tables=[t for t in tables if t and t.rows])
 
 
 def write_audit(report: AuditReport, folder: Path) -> None:

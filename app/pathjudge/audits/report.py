@@ -142,12 +142,13 @@ def _judge(
     session: Session, lane: Lane, at: int, pairs: Sequence[_Pair], tuning: int
 ) -> JudgeAudit:
     votes = [_vote(pair.answer, at) for pair in pairs]
-    spent = Verdict.seconds, Verdict.prompt_tokens, Verdict.completion_tokens
     calls, reused, seconds, sent, received, error = session.execute(
         select(
             func.count(),
             func.count().filter(LaneVerdict.reused),
-            *map(func.sum, spent),
+            func.sum(Verdict.seconds),
+            func.sum(Verdict.prompt_tokens),
+            func.sum(Verdict.completion_tokens),
             func.min(Verdict.error),
         )
         .join_from(LaneVerdict, Verdict)

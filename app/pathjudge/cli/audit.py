@@ -53,8 +53,7 @@ def audit(
 
     choices = Choices(
         judges=judge or (),
-        settings={"concurrency": concurrency},
-        judge_settings={"max_tokens": judge_max_tokens},
+        judge_settings={"max_tokens": judge_max_tokens, "concurrency": concurrency},
         key_variables=options.key_variables(key_env),
         rubric=read_text(rubric) if rubric else None,
         more_general=more_general,

@@ -1,8 +1,12 @@
 """An evaluation in the terminal: progress on standard error, results on standard output."""
 
+import logging
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
+import typer
 from rich import box
 from rich.console import Console
 from rich.progress import (
@@ -15,13 +19,16 @@ from rich.progress import (
 )
 from rich.table import Table as Grid
 
-from pathjudge.cli.console import messages, say
+from pathjudge.cli.console import INTERRUPTED, log_to_terminal, messages, say, stop_on_terminate
+from pathjudge.db.database import Database
 from pathjudge.reports import wording
 from pathjudge.reports.findings_schema import Cell
 from pathjudge.reports.progress import RunProgress
 from pathjudge.reports.schema import Report
+from pathjudge.reports.table import Table as ReportTable
 from pathjudge.runs.states import ACTIVE_RUN, LaneRole
 from pathjudge.scale import Outcome
+from pathjudge.settings import load_settings
 from pathjudge.tables.reader import Table
 from pathjudge.text import plural, printable
 
@@ -88,25 +95,53 @@ class Terminal:
             say(", ".join(counts))
 
 
+@contextmanager
+def working(*, fresh: bool) -> Iterator[tuple[Database, Terminal]]:
+    """For a command that calls models, and so may be interrupted."""
+    log_to_terminal(logging.WARNING)
+    stop_on_terminate()
+    try:
+        with Database(load_settings()) as db, Terminal() as terminal:
+            yield db, terminal
+    except KeyboardInterrupt:
+        again = "The same command without --fresh" if fresh else "The same command"
+        say(f"Interrupted. What had arrived is stored. {again} resumes.")
+        raise typer.Exit(INTERRUPTED) from None
+
+
+def show_table(table: ReportTable) -> None:
+    columns, rows = table.texts()
+    grid = _grid(*(column.title for column in columns))
+    for row in rows:
+        grid.add_row(*map(printable, row))
+    print(f"\n{table.title}")
+    _show(grid)
+
+
+def _results() -> Console:
+    return Console(markup=False, emoji=False, highlight=False)
+
+
+def _show(grid: Grid) -> None:
+    out = _results()
+    # A figure that is cut to fit is a wrong figure; let the terminal wrap instead.
+    needed = out.measure(grid, options=out.options.update(max_width=10_000)).maximum
+    out.width = max(out.width, needed)
+    out.print(grid, "")
+
+
 def show_report(report: Report) -> None:
-    out = Console(markup=False, emoji=False, highlight=False)
-
-    def show(grid: Grid) -> None:
-        # A figure that is cut to fit is a wrong figure; let the terminal wrap instead.
-        needed = out.measure(grid, options=out.options.update(max_width=10_000)).maximum
-        out.width = max(out.width, needed)
-        out.print(grid, "")
-
+    out = _results()
     if notice := wording.incomplete_notice(report):
         out.print(notice, style="bold red", soft_wrap=True)
         for each in report.unresolved:
             line = f"  {each.model}, {plural(each.count, 'case')}: {each.cause}"
             out.print(printable(line), soft_wrap=True)
     out.print()
-    show(_leaderboard(report))
+    _show(_leaderboard(report))
     for attribute in _BREAKDOWNS:
         if attribute in report.models[0].by:
-            show(_breakdown(report, attribute))
+            _show(_breakdown(report, attribute))
     for line in filter(None, [*report.summary, *report.warnings, wording.reuse_notice(report)]):
         out.print(printable(line), soft_wrap=True)
 

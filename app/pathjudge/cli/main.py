@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from pathjudge.cli import evaluation, report, service, users
+from pathjudge.cli import audit, evaluation, report, service, users
 from pathjudge.cli.console import INTERRUPTED, say
 from pathjudge.errors import InputError, PathjudgeError
 
@@ -36,6 +36,8 @@ def build_app() -> typer.Typer:
     app.command("demo")(evaluation.demo)
     app.command("eval")(evaluation.evaluate)
     app.command("report")(report.report)
+    app.command("audit")(audit.audit)
+    app.command("rubric")(audit.print_rubric)
     app.command("serve")(service.serve)
     app.command("worker")(service.worker)
     user = typer.Typer(no_args_is_help=True, help="Manage who may use the service.")

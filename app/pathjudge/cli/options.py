@@ -14,21 +14,38 @@ WHO, TABLES, ASKING = "Models and judges", "Reading tables", "Asking and judging
 
 
 def option(panel: str, metavar: str | None, text: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False, **more)
+    return typer.Option(
+        *names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False, **more
+    )
 
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report.")]
 Config = Annotated[Path | None, option(WHO, "FILE", "Settings in TOML, or an earlier report.json.")]
-KeyEnv = Annotated[list[str] | None, option(WHO, "NAME=VARIABLE", "Where a key is, if not in PATHJUDGE_API_KEY.")]
+KeyEnv = Annotated[
+    list[str] | None, option(WHO, "NAME=VARIABLE", "Where a key is, if not in PATHJUDGE_API_KEY.")
+]
 Columns = Annotated[list[str] | None, option(TABLES, "COLUMN=HEADER", "As in diagnosis=Befund.")]
 Sheet = Annotated[str | None, option(TABLES, "NAME", "The sheet to read, where several qualify.")]
-Encoding = Annotated[str | None, option(TABLES, "NAME", "Of a table that is not Unicode, as in cp1250.")]
+Encoding = Annotated[
+    str | None, option(TABLES, "NAME", "Of a table that is not Unicode, as in cp1250.")
+]
 Rubric = Annotated[Path | None, option(ASKING, "FILE", "Your own rubric; see `pathjudge rubric`.")]
-MoreGeneral = Annotated[Level | None, option(ASKING, "VERDICT", "For a more general answer. Default partial.")]
-MoreSpecific = Annotated[Level | None, option(ASKING, "VERDICT", "For a more specific answer. Default correct.")]
-JudgeMaxTokens = Annotated[int | None, option(ASKING, "N", "Longest reply of a judge. Default 1024.", min=1)]
-Concurrency = Annotated[int | None, option(ASKING, "N", "Requests at once per model and per judge. Default 16.", min=1, max=1024)]
-Fresh = Annotated[bool, option(ASKING, None, "Ask again, and reuse nothing from before.", "--fresh")]
+MoreGeneral = Annotated[
+    Level | None, option(ASKING, "VERDICT", "For a more general answer. Default partial.")
+]
+MoreSpecific = Annotated[
+    Level | None, option(ASKING, "VERDICT", "For a more specific answer. Default correct.")
+]
+JudgeMaxTokens = Annotated[
+    int | None, option(ASKING, "N", "Longest reply of a judge. Default 1024.", min=1)
+]
+Concurrency = Annotated[
+    int | None,
+    option(ASKING, "N", "Requests at once per model and per judge. Default 16.", min=1, max=1024),
+]
+Fresh = Annotated[
+    bool, option(ASKING, None, "Ask again, and reuse nothing from before.", "--fresh")
+]
 
 
 def key_variables(pairs: list[str] | None) -> dict[str, str]:

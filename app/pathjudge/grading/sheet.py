@@ -17,7 +17,6 @@ from pathjudge.db.tables import CaseImage, Image, Item, Review, ReviewItem
 from pathjudge.grading.entries import NOTE_COLUMNS, read_entry
 from pathjudge.grading.grades import Entry, set_grade
 from pathjudge.grading.queue import Screen, as_screen, due_items
-from pathjudge.runs.runs import run_rubric
 from pathjudge.tables.columns import Column
 from pathjudge.tables.reader import Table, TableOptions
 from pathjudge.tables.sources import Upload, open_table

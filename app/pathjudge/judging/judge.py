@@ -6,9 +6,9 @@ from pathjudge.inference.calls import CallError, Reply
 from pathjudge.inference.local import LocalModel
 from pathjudge.inference.remote import RemoteModel
 from pathjudge.judging.offline import OfflineClient
-from pathjudge.judging.rubric import parse_rubric
 from pathjudge.judging.prompt import REMINDER, SCHEMA, judge_prompt
 from pathjudge.judging.reading import Ruling, read_ruling
+from pathjudge.judging.rubric import parse_rubric
 from pathjudge.scale import Level
 
 Judge = RemoteModel | LocalModel | OfflineClient

@@ -21,3 +21,8 @@ def jury_verdict(votes: Sequence[Level | None]) -> Level | None:
 
     at_best, at_worst = middle(Level.CORRECT), middle(Level.INCORRECT)
     return at_best if at_best == at_worst else None
+
+
+def is_split(votes: Sequence[Level | None]) -> bool:
+    """Whether all have voted, and no verdict has more than half of the votes."""
+    return all(votes) and 2 * max(map(votes.count, votes)) <= len(votes)

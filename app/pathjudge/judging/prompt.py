@@ -2,7 +2,6 @@
 
 import json
 import re
-from importlib.resources import files
 
 from pathjudge.inference.calls import Schema
 from pathjudge.judging.rubric import parse_rubric

@@ -14,8 +14,9 @@ from pathjudge import limits
 from pathjudge.errors import InputError, Problem
 from pathjudge.images.prepare import DEFAULT_MAX_SIZE, SIZE_RANGE
 from pathjudge.inference.model import Model, build_model, parse_model, validation_messages
-from pathjudge.judging.prompt import default_rubric
+from pathjudge.judging.rubric import settle_rubric
 from pathjudge.reports.analysis import Analysis, read_analysis
+from pathjudge.scale import Level
 from pathjudge.tables.encodings import decode
 from pathjudge.text import tidy
 
@@ -45,7 +46,11 @@ class Choices:
     models: Sequence[Spec] = ()
     judges: Sequence[Spec] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
-    """For every model, and for every judge as far as they apply. None means not said."""
+    """For every model. None means not said."""
+    judge_settings: Mapping[str, Any] = field(default_factory=dict)
+    default_judge: str | None = None
+    more_general: Level | None = None
+    more_specific: Level | None = None
     key_variables: Mapping[str, str] = field(default_factory=dict)
     rubric: str | None = None
     max_image_size: int | None = None
@@ -67,7 +72,10 @@ def load_config(path: Path | None, choices: Choices) -> Config:
     folder = path.parent if path else Path()
     rubric = choices.rubric or file.rubric
     rubric = rubric or (read_text(folder / file.rubric_file) if file.rubric_file else None)
-    said = {name: value for name, value in choices.settings.items() if value is not None}
+    rubric = settle_rubric(
+        rubric, more_general=choices.more_general, more_specific=choices.more_specific
+    )
+    fallback = [choices.default_judge] if choices.default_judge and not file.judges else []
     unused = dict(choices.key_variables)
 
     def build(spec: Spec, *, is_judge: bool, in_file: bool) -> Model:
@@ -75,13 +83,15 @@ def load_config(path: Path | None, choices: Choices) -> Config:
         if is_judge and (misplaced := [name for name in _NOT_FOR_JUDGES if name in own]):
             message = f"a judge has no {misplaced[0]}; what it is told is the rubric"
             raise InputError(Problem(message, path.name if path and in_file else None))
+        given = choices.judge_settings if is_judge else choices.settings
+        said = {name: value for name, value in given.items() if value is not None}
         settings: dict[str, Any] = {}
         for layer in file.defaults, own, said:
             settings |= (
                 _without(layer, _NOT_FOR_JUDGES) if is_judge else _with_prompt(layer, folder)
             )
         if is_judge:
-            settings["prompt"] = rubric or default_rubric()
+            settings["prompt"] = rubric
         for name in settings.get("name"), settings.get("label"):
             if isinstance(name, str) and name in choices.key_variables:
                 settings["key_env"] = choices.key_variables[name]
@@ -94,7 +104,7 @@ def load_config(path: Path | None, choices: Choices) -> Config:
         + [build(spec, is_judge=is_judge, in_file=False) for spec in given]
         for filed, given, is_judge in (
             (file.models, choices.models, False),
-            (file.judges, choices.judges, True),
+            (file.judges, choices.judges or fallback, True),
         )
     )
     if unused:

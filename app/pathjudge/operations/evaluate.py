@@ -1,16 +1,18 @@
 """A whole evaluation in this process: cases in, a report out."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol
+
+from sqlalchemy.orm import Session
 
 from pathjudge.cases import case, datasets
 from pathjudge.cases.intake import ImageRule, Intake, read_cases
-from pathjudge.db.database import Database, patiently
-from pathjudge.errors import InputError, Problem
+from pathjudge.db.database import Database
+from pathjudge.db.tables import Run
+from pathjudge.errors import InputError
 from pathjudge.grading import imports
+from pathjudge.operations.command import Observer, check_needs, run_to_its_end
 from pathjudge.operations.config import Config
 from pathjudge.operations.datasets import store_table
 from pathjudge.reports.analysis import check_analysis
@@ -24,25 +26,13 @@ from pathjudge.reports.files import (
     write_report,
 )
 from pathjudge.reports.outcomes import load_outcomes
-from pathjudge.reports.progress import RunProgress, run_progress
 from pathjudge.reports.schema import Report
 from pathjudge.runs import submissions
 from pathjudge.runs.prompt import shows_context
 from pathjudge.runs.runs import Plan, create_run, get_run
-from pathjudge.runs.states import ACTIVE_RUN, RunStatus
 from pathjudge.tables.columns import check_overrides
-from pathjudge.tables.reader import Table, TableOptions
+from pathjudge.tables.reader import TableOptions
 from pathjudge.text import digest
-from pathjudge.worker.lanes import start_run, stop_run
-from pathjudge.worker.process import INTERRUPTED, Worker
-from pathjudge.worker.queues import Queues, queue_names
-
-_POLL_SECONDS = 0.1
-_PROGRESS_SECONDS = 1.0
-_DATABASE_PATIENCE_SECONDS = 300
-# The worker may be in the middle of another run's lane on the same endpoint.
-_GRACE_SECONDS = 30
-_GRACE_WHEN_INTERRUPTED_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -61,16 +51,6 @@ class Job:
     """Whether to write the figures and tables as files of their own too."""
 
 
-class Observer(Protocol):
-    """Is told how an evaluation goes."""
-
-    def read(self, table: Table) -> None: ...
-
-    def note(self, message: str) -> None: ...
-
-    def progress(self, progress: RunProgress) -> None: ...
-
-
 def evaluate(db: Database, job: Job, observer: Observer) -> Report:
     """Every input is checked before anything is stored or any model is called."""
     config = job.config
@@ -84,40 +64,29 @@ def evaluate(db: Database, job: Job, observer: Observer) -> Report:
         observer.read(intake.table)
         plan = _plan(job, intake, observer)
         grades = _grades(job, intake, observer)
-        with (
-            Queues(db) as queues,
-            Worker(
-                db, queues, only=queue_names(plan.models, plan.judges), grace=_GRACE_SECONDS
-            ) as worker,
-        ):
-            with db.write() as session:
-                if job.dataset:
-                    dataset = datasets.dataset_named(session, job.dataset)
-                else:
-                    dataset = datasets.dataset_from(session, *_origin(job.cases))
-                changes = store_table(session, dataset, intake, options, config.max_image_size)
-                run = create_run(session, dataset, plan, command=worker.id)
-                start_run(session, queues, run)
+
+        def create(session: Session) -> Run:
+            if job.dataset:
+                dataset = datasets.dataset_named(session, job.dataset)
+            else:
+                dataset = datasets.dataset_from(session, *_origin(job.cases))
+            changes = store_table(session, dataset, intake, options, config.max_image_size)
             intake.images.discard()
-            worker.nudge()
+            run = create_run(session, dataset, plan)
             observer.note(f"Run {run.id}, on the dataset {dataset.name!r} ({changes}).")
-            try:
-                _wait(db, run.id, observer)
-            except KeyboardInterrupt:
-                worker.stop(grace=_GRACE_WHEN_INTERRUPTED_SECONDS)
-                with db.write() as session:
-                    stop_run(session, run.id, RunStatus.CANCELLED, INTERRUPTED)
-                raise
+            return run
+
+        run_id = run_to_its_end(db, plan, create, observer)
     if grades:
         told = len(grades.table.warnings)
         with db.write() as session:
             imports.store_grades(
-                session, get_run(session, run.id), grades, random_sample=job.random_sample
+                session, get_run(session, run_id), grades, random_sample=job.random_sample
             )
         for warning in grades.table.warnings[told:]:
             observer.note(f"Warning: {warning}")
     with db.read() as session:
-        outcomes = load_outcomes(session, run.id)
+        outcomes = load_outcomes(session, run_id)
         report = build_report(session, outcomes)
         if job.out and job.exports:
             write_everything(session, outcomes, report, job.out)
@@ -126,7 +95,7 @@ def evaluate(db: Database, job: Job, observer: Observer) -> Report:
             if stale := stale_exports(job.out):
                 observer.note(
                     f"Warning: {stale[0]} and other exports in {job.out} are from an earlier "
-                    f"report. Renew them with: pathjudge report {run.id} --out {job.out}"
+                    f"report. Renew them with: pathjudge report {run_id} --out {job.out}"
                 )
     return report
 
@@ -137,12 +106,7 @@ def _check_job(job: Job) -> None:
     check_overrides(config.columns, case.COLUMNS, *others)
     if job.random_sample and not job.grades:
         raise InputError("--random-sample describes a table of grades; give one with --grades.")
-    if needs := [
-        Problem(f"{model.reported_name} needs {need}.")
-        for model in [*config.models, *config.judges]
-        if (need := model.unmet_need())
-    ]:
-        raise InputError(needs)
+    check_needs(*config.models, *config.judges)
     if job.out:
         inputs = {path.resolve() for path in [job.cases, *job.answers, job.grades] if path}
         written = [*FILES, *EXPORTS] if job.exports else FILES
@@ -153,7 +117,7 @@ def _check_job(job: Job) -> None:
 
 def _plan(job: Job, intake: Intake, observer: Observer) -> Plan:
     case_ids = {each.id for each in intake.cases}
-    options = TableOptions(job.config.columns, encoding=job.table.encoding)
+    options = replace(job.table, columns=job.config.columns)
     submitted, problems = [], []
     for path in job.answers:
         try:
@@ -179,7 +143,7 @@ def _plan(job: Job, intake: Intake, observer: Observer) -> Plan:
 def _grades(job: Job, intake: Intake, observer: Observer) -> imports.GradesTable | None:
     if job.grades is None:
         return None
-    options = TableOptions(job.config.columns, encoding=job.table.encoding)
+    options = replace(job.table, columns=job.config.columns)
     grades = imports.read_grades(job.grades, options, {each.id for each in intake.cases})
     observer.read(grades.table)
     if not job.random_sample:
@@ -192,22 +156,3 @@ def _origin(table: Path) -> tuple[str, str]:
     path = table.resolve()
     generic = path.stem.lower() == "cases"
     return digest(str(path)), path.parent.name if generic else path.stem
-
-
-def _wait(db: Database, run_id: int, observer: Observer) -> None:
-    shown = 0.0
-
-    def is_over() -> bool:
-        nonlocal shown
-        with db.read() as session:
-            run = get_run(session, run_id)
-            over = run.status not in ACTIVE_RUN
-            due = over or time.monotonic() - shown > _PROGRESS_SECONDS
-            progress = run_progress(session, run) if due else None
-        if progress:
-            observer.progress(progress)
-            shown = time.monotonic()
-        return over
-
-    while not patiently(is_over, seconds=_DATABASE_PATIENCE_SECONDS):
-        time.sleep(_POLL_SECONDS)

@@ -17,7 +17,7 @@ from pathjudge.reports.build import build_report
 from pathjudge.reports.files import EXPORTS, FILES, write_everything
 from pathjudge.reports.outcomes import load_outcomes
 from pathjudge.reports.schema import Report
-from pathjudge.runs.runs import run_lanes
+from pathjudge.runs.runs import listed_runs, run_lanes
 from pathjudge.runs.states import LaneRole
 
 
@@ -33,7 +33,7 @@ class StoredRun:
 
 def stored_runs(db: Database) -> list[StoredRun]:
     cases = select(func.count()).where(RunCase.run_id == Run.id).scalar_subquery()
-    query = select(Run, Dataset.name, cases).join_from(Run, Dataset).order_by(Run.id)
+    query = listed_runs().add_columns(Dataset.name, cases).join_from(Run, Dataset).order_by(Run.id)
     with db.read() as session:
         return [
             StoredRun(
@@ -57,7 +57,7 @@ def rebuild_report(
     if out:
         _check_folder(out)
     with db.read() as session:
-        newest = session.scalar(select(func.max(Run.id)))
+        newest = session.scalar(listed_runs().with_only_columns(func.max(Run.id)))
         if newest is None:
             raise NotFoundError("No run is stored here. Is PATHJUDGE_HOME the same as for eval?")
         outcomes = load_outcomes(session, *(run_ids or [newest]))

@@ -101,10 +101,23 @@ def _rows(outcomes: Outcomes, model: str, scores: Scores) -> list[_Row]:
 
 
 def _figures(rows: Sequence[_Row]) -> AgreementFigures:
-    accepted = np.array([row.verdict is Level.CORRECT for row in rows])
-    correct = np.array([row.is_correct for row in rows])
-    probabilities = np.array([row.probability for row in rows])
-    cases = [row.position for row in rows]
+    return agreement_figures(
+        [row.verdict is Level.CORRECT for row in rows],
+        [row.is_correct for row in rows],
+        cases=[row.position for row in rows],
+        probabilities=[row.probability for row in rows],
+    )
+
+
+def agreement_figures(
+    verdicts: Sequence[bool],
+    grades: Sequence[bool],
+    *,
+    cases: Sequence[int] | Sequence[str],
+    probabilities: Sequence[float],
+) -> AgreementFigures:
+    """Of at least one answer, on right against wrong."""
+    accepted, correct, shares = np.array(verdicts), np.array(grades), 1 / np.array(probabilities)
     found = judge_agreement(accepted, correct, cases=cases, probabilities=probabilities)
     assert found.observed.value is not None
     cells = 2 * ~correct + ~accepted
@@ -114,10 +127,10 @@ def _figures(rows: Sequence[_Row]) -> AgreementFigures:
         return AgreementTable(**dict(zip(AgreementTable.model_fields, totals, strict=True)))
 
     return AgreementFigures(
-        n=len(rows),
+        n=len(verdicts),
         cases=len(set(cases)),
         table=table(None),
-        weighted_table=table(1 / probabilities / (1 / probabilities).mean()),
+        weighted_table=table(shares / shares.mean()),
         observed=found.observed.value,
         observed_interval=found.observed,
         kappa=found.kappa,

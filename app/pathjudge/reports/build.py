@@ -7,6 +7,7 @@ from pathjudge.reports import ranking, subgroups
 from pathjudge.reports.agreement import agreement, sample_record
 from pathjudge.reports.analysis import Analysis, check_analysis
 from pathjudge.reports.caveats import caveats, unresolved_causes
+from pathjudge.reports.changes import changed_verdicts
 from pathjudge.reports.cohorts import compare_cohorts
 from pathjudge.reports.controls import controls
 from pathjudge.reports.declared import settle_analysis
@@ -47,6 +48,7 @@ def build_report(session: Session, outcomes: Outcomes, analysis: Analysis | None
         groups=ranking.compare_groups(study, awaited),
         sample=sample,
         agreement=agreement(session, outcomes, study.scores, groups),
+        changes=changed_verdicts(session, outcomes),
         planning=plan_grading(study),
         pooled=subgroups.pooled(study),
         cohorts=compare_cohorts(study),
@@ -60,6 +62,11 @@ def build_report(session: Session, outcomes: Outcomes, analysis: Analysis | None
         run=records[0],
         other_runs=records[1:],
     )
+    if since := report.changes:
+        report.warnings.append(
+            f"{len(since.changed):,} of {since.compared:,} verdicts changed since run "
+            f"{since.since_run}, which had another judge or rubric."
+        )
     # The words come from the figures alone, so the two cannot disagree.
     report.summary, report.methods = summary(report), methods(report)
     return report

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from pathjudge.cases.groups import NOT_STATED, group_cases
+from pathjudge.judging.jury import is_split
+from pathjudge.offline.evidence import AGREEMENT
 from pathjudge.reports.agreement_schema import SampleRecord
 from pathjudge.reports.outcomes import Outcomes
 from pathjudge.reports.schema import Unresolved, Usage
@@ -37,6 +39,7 @@ def caveats(outcomes: Outcomes, usage: Sequence[Usage], sample: SampleRecord | N
         *_of_grades(outcomes),
         *(_of_sample(sample) if sample else ()),
         *_of_answers(outcomes, usage),
+        *of_judges(outcomes),
         *_of_cases(outcomes),
     ]
     return list(dict.fromkeys(found))
@@ -99,10 +102,27 @@ def _of_answers(outcomes: Outcomes, usage: Sequence[Usage]) -> Iterator[str]:
             yield f"{used.name} does not take {', '.join(used.ignored_settings)}; its own was used."
         if len(used.served_by) > 1:
             yield f"{used.name} replied from several builds: {'; '.join(used.served_by[:5])}."
+
+
+def of_judges(outcomes: Outcomes) -> Iterator[str]:
+    judges = [lane for each in outcomes.judged_by.values() for lane in each]
     contestants = {lane_model(lane).name for lane in outcomes.models if lane.settings}
-    for judge in (lane for each in outcomes.judged_by.values() for lane in each):
-        if lane_model(judge).name in contestants or judge.name in outcomes.results:
-            yield f"The judge {judge.name} is also a contestant, and may favour its own answers."
+    for name in dict.fromkeys(
+        judge.name
+        for judge in judges
+        if lane_model(judge).name in contestants or judge.name in outcomes.results
+    ):
+        yield f"The judge {name} is also a contestant, and may favour its own answers."
+    if any(lane_model(judge).is_offline for judge in judges):
+        yield AGREEMENT
+    every = (result for results in outcomes.results.values() for result in results)
+    if split := sum(
+        len(r.votes) > 1 and is_split([vote.verdict for vote in r.votes]) for r in every
+    ):
+        yield (
+            f"The judges had no majority on {plural(split, 'answer')}. Each got the best verdict "
+            "that more than half of them gave or exceeded."
+        )
 
 
 def _of_cases(outcomes: Outcomes) -> Iterator[str]:

@@ -19,14 +19,19 @@ def changed_verdicts(session: Session, outcomes: Outcomes) -> Changes | None:
     run = outcomes.run
     if len(outcomes.runs) > 1:
         return None
-    earlier = listed_runs().where(Run.dataset_id == run.dataset_id, Run.id < run.id, Run.status.not_in(ACTIVE_RUN))
+    earlier = listed_runs().where(
+        Run.dataset_id == run.dataset_id, Run.id < run.id, Run.status.not_in(ACTIVE_RUN)
+    )
     for old in session.scalars(earlier.order_by(Run.id.desc()).limit(_RUNS_SEARCHED)).all():
         lanes = run_lanes(session, old.id)
         judges = [lane for lane in lanes if lane.role == LaneRole.JUDGE]
-        shared = any(lane.role == LaneRole.MODEL and lane.name in outcomes.results for lane in lanes)
-        if shared and _panel(judges) != _panel(outcomes.judges):
-            if found := _compare(session, load_outcomes(session, old.id), outcomes):
-                return found
+        shared = any(
+            lane.role == LaneRole.MODEL and lane.name in outcomes.results for lane in lanes
+        )
+        if not shared or _panel(judges) == _panel(outcomes.judges):
+            continue
+        if found := _compare(session, load_outcomes(session, old.id), outcomes):
+            return found
     return None
 
 
@@ -35,7 +40,9 @@ def _panel(judges: list[Lane]) -> set[tuple[int, str]]:
 
 
 def _verdict(result: Result) -> Level | None:
-    judged = result.item and result.outcome is not Outcome.UNRESOLVED and not result.resolved_by_grade
+    judged = (
+        result.item and result.outcome is not Outcome.UNRESOLVED and not result.resolved_by_grade
+    )
     return Level(result.outcome) if judged else None
 
 
@@ -63,6 +70,8 @@ def _compare(session: Session, old: Outcomes, new: Outcomes) -> Changes | None:
                 after=now,
                 reason=judges_reason(answer) or "",
             )
-            for (was, now), answer in zip(changed.values(), read_answers(session, new, list(changed)), strict=True)
+            for (was, now), answer in zip(
+                changed.values(), read_answers(session, new, list(changed)), strict=True
+            )
         ],
     )

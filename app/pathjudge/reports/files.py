@@ -45,11 +45,11 @@ def stale_exports(folder: Path) -> list[str]:
 
 def write_report(session: Session, outcomes: Outcomes, report: Report, folder: Path) -> None:
     with (
-        _replacing(folder / "report.html") as page,
-        _replacing(folder / "report.json") as figures,
-        _replacing(folder / "answers.jsonl") as lines,
+        replacing(folder / "report.html") as page,
+        replacing(folder / "report.json") as figures,
+        replacing(folder / "answers.jsonl") as lines,
         # A spreadsheet may hold this one open. Its failure comes first, and leaves all as it was.
-        _replacing(folder / "answers.csv") as table,
+        replacing(folder / "answers.csv") as table,
     ):
         page.write(render_report(report))
         figures.write(report.model_dump_json(indent=2) + "\n")
@@ -89,7 +89,7 @@ def write_everything(session: Session, outcomes: Outcomes, report: Report, folde
         files[name] = data.getvalue()
     for name, content in files.items():
         prepare_folder((folder / name).parent)
-        with _replacing(folder / name) as out:
+        with replacing(folder / name) as out:
             out.buffer.write(content)
     # A figure or table of an earlier report must not pass for one of this.
     for name in set(EXPORTS) - files.keys():
@@ -130,7 +130,7 @@ def _answers_table(
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[TextIO]:
+def replacing(path: Path) -> Iterator[TextIO]:
     """Write beside the file and swap at the end, so that no reader finds half of it."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     with _translated(path):

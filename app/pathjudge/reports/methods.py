@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from pathjudge.inference.model import OFFLINE
+from pathjudge.judging.rubric import parse_rubric
 from pathjudge.reports.schema import ModelReport, Report, RunRecord
 from pathjudge.reports.summary_of_cases import margin_notice, pooled_scores
 from pathjudge.reports.wording import listed, spaced
@@ -41,12 +43,21 @@ def _run(report: Report, run: RunRecord) -> Iterator[str]:
         yield f"{listed(alike, len(alike))} saw {how}."
     if elsewhere := [used.name for used in run.usage if used.role == "submission"]:
         yield f"The answers of {listed(elsewhere, len(elsewhere))} were made elsewhere."
-    judges = [f"{name} ({_settings(judge)})" for name, judge in run.settings("judge").items()]
+    judges = [_judge(name, judge) for name, judge in run.settings("judge").items()]
+    rubric = parse_rubric(run.config["rubric"]).label
     yield (
         f"Each answer was judged correct, partial or incorrect against the reference diagnosis by "
         f"{'a vote of ' if len(judges) > 1 else ''}{listed(judges, len(judges))}, under rubric "
-        f"{run.rubric_version}."
+        f"{run.rubric_version} ({rubric})."
     )
+
+
+def _judge(name: str, settings: dict[str, Any]) -> str:
+    if settings["base_url"]:
+        return f"{name} ({_settings(settings)})"
+    if settings["name"] == OFFLINE:
+        return f"pathjudge's offline judge (version {settings['revision']})"
+    return f"{name} (by the likelihood of each verdict)"
 
 
 def _grades(report: Report) -> Iterator[str]:

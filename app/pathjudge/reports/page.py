@@ -18,9 +18,12 @@ from pathjudge.text import plural, printable
 
 
 def render_report(report: Report) -> str:
-    drawings = draw_figures(report)
-    page = _environment().get_template("report.html")
-    return printable(page.render(report=report, drawings=drawings, tables=report_tables(report)))
+    drawings, tables = draw_figures(report), report_tables(report)
+    return render_page("report.html", report=report, drawings=drawings, tables=tables)
+
+
+def render_page(template: str, **values: object) -> str:
+    return printable(_environment().get_template(template).render(**values))
 
 
 def _prompts(report: Report) -> dict[str, list[str]]:

@@ -19,6 +19,7 @@ from pathjudge.reports.findings_schema import (
     Pooled,
 )
 from pathjudge.runs.states import RunStatus
+from pathjudge.scale import Level
 from pathjudge.stats.estimate import Estimate
 
 
@@ -124,6 +125,22 @@ class AnalysisRecord(BaseModel):
     margin_declared_beforehand: bool
 
 
+class Change(BaseModel):
+    case_id: str
+    model: str
+    reference: str
+    answer: str
+    before: Level
+    after: Level
+    reason: str
+
+
+class Changes(BaseModel):
+    since_run: int
+    compared: int = Field(description="Answers that have a verdict in both runs.")
+    changed: list[Change]
+
+
 class Report(BaseModel):
     """What report.json holds."""
 
@@ -138,6 +155,7 @@ class Report(BaseModel):
     groups: list[GroupComparison]
     sample: SampleRecord | None
     agreement: Agreement | None = Field(description="Null without a random sample of grades.")
+    changes: Changes | None = Field(description="Since the last run under other judges or rules.")
     planning: Planning | None
     pooled: Pooled
     cohorts: Cohorts | None

@@ -163,6 +163,7 @@ _TABLES: dict[str, Callable[[Report], Table | None]] = {
     "cohorts": tables_of_cases.cohorts,
     "cohorts-by-model": tables_of_cases.cohorts_by_model,
     "difficulty": tables_of_cases.difficulty,
+    "changes": tables_of_grades.changes,
     "missed": tables_of_cases.missed,
     "agreement": tables_of_grades.by_model,
     "agreement-by-attribute": tables_of_grades.by_attribute,

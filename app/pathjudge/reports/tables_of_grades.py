@@ -150,3 +150,19 @@ def planning(report: Report) -> Table | None:
         f"{100 * found.narrowest:.1f}."
     )
     return Table("How much more to grade", columns, rows, note)
+
+
+def changes(report: Report) -> Table | None:
+    if report.changes is None:
+        return None
+    keys = "case_id", "model", "reference", "answer", "before", "after", "reason"
+    prose = "reference", "answer", "reason"
+    return Table(
+        f"Verdicts that changed since run {report.changes.since_run}",
+        [
+            Column(key, key.removesuffix("_id").title(), "prose" if key in prose else "text")
+            for key in keys
+        ],
+        [[str(getattr(change, key)) for key in keys] for change in report.changes.changed],
+        "The same answers, under another judge or rubric. The reason is the new verdict's.",
+    )

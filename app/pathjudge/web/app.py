@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 
 from pathjudge.errors import PathjudgeError
 from pathjudge.web.api import (
+    audits,
     datasets,
     grading,
     health,
@@ -22,7 +23,6 @@ from pathjudge.web.api import (
     submissions,
     users,
 )
-from pathjudge.web.api import audits
 from pathjudge.web.context import Service
 from pathjudge.web.headers import SafeHeaders
 from pathjudge.web.pages import admin, entrance, errors, outside, studies

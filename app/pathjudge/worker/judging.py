@@ -9,8 +9,6 @@ from functools import partial
 
 from sqlalchemy.orm import Session
 
-from pathjudge.inference.local import LocalModel
-from pathjudge.inference.remote import RemoteModel
 from pathjudge.judging import verdicts
 from pathjudge.judging.judge import Judge, Judgement, judge
 from pathjudge.judging.offline import OfflineClient, load_offline

@@ -20,6 +20,7 @@ from pathjudge.grading.overview import (
 )
 from pathjudge.grading.sheet import export_sheet, import_sheet
 from pathjudge.inference.model import Name
+from pathjudge.judging.rubric import parse_rubric
 from pathjudge.operations.reviews import (
     NewReview,
     ReviewChange,
@@ -29,7 +30,6 @@ from pathjudge.operations.reviews import (
 )
 from pathjudge.roles import Role
 from pathjudge.runs.runs import get_run, run_rubric
-from pathjudge.judging.rubric import parse_rubric
 from pathjudge.web.access import EXPORT, RESEARCHER, WATCH, allow, describe_call, router
 from pathjudge.web.context import Id, Page, Paging, Serving, as_upload
 from pathjudge.web.downloads import XLSX, download, returns

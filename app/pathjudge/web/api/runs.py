@@ -1,17 +1,16 @@
 """Start, follow, cancel and retry runs."""
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import select
 
 from pathjudge.db.tables import Run
 from pathjudge.db.types import LARGEST_ID
 from pathjudge.inference.model import Images, Name
 from pathjudge.judging.rubric import settle_rubric
-from pathjudge.reports.analysis import Analysis
-from pathjudge.scale import Level
 from pathjudge.operations import runs
+from pathjudge.reports.analysis import Analysis
 from pathjudge.reports.progress import RunProgress
 from pathjudge.runs.runs import get_run, listed_runs
+from pathjudge.scale import Level
 from pathjudge.web.access import RESEARCHER, WATCH, router
 from pathjudge.web.context import Id, Page, Paging, Serving, Text
 

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from pathjudge.cases import datasets
 from pathjudge.cases.groups import breakdowns
-from pathjudge.db.tables import Dataset, Opening, RegisteredModel, Review, Run
+from pathjudge.db.tables import Dataset, Opening, Review, Run
 from pathjudge.grading.overview import overview
 from pathjudge.operations import scores
 from pathjudge.operations.runs import follow_run
