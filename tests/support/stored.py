@@ -9,7 +9,7 @@ from pathjudge.grading import reviews
 from pathjudge.grading.grades import Entry, set_grade
 from pathjudge.grading.items import ensure_items, given_answers
 from pathjudge.inference.model import Model
-from pathjudge.judging.prompt import default_rubric
+from pathjudge.judging.rubric import default_rubric
 from pathjudge.judging.verdicts import link_verdicts
 from pathjudge.reports.analysis import Analysis
 from pathjudge.reports.build import build_report
