@@ -11,6 +11,9 @@ from pathjudge.offline.vocabulary import load_mondo
 from pathjudge.scale import Level
 from pathjudge.text import printable, shorten
 
+# Log-odds. True details mostly score above 2, and oblique denials near 0.
+_ENTAILED = 1.0
+
 
 class OfflineJudge:
     """Not safe to use from two threads at once."""
@@ -46,7 +49,7 @@ class OfflineJudge:
         # No list of negations is complete, so words added to the reference must leave it true.
         if self._adds_words(finding):
             read = self._entailment.infer(finding.answer, finding.reference)
-            if read.entailment < read.contradiction:
+            if read.entailment < _ENTAILED:
                 return replace(finding, relation=Relation.DENIED)
         return finding
 

@@ -74,6 +74,8 @@ def _denies(one: Commitment, other: Commitment, vocabulary: Vocabulary) -> bool:
 def _to_a_denial(wanted: Commitment, given: Commitment, vocabulary: Vocabulary) -> Relation:
     """For a reference such as "negative for malignancy"."""
     denied = " ".join(wanted.denied)
+    if not vocabulary.stems(denied):
+        return Relation.DIFFERENT
     clear = re.match(_CLEAR, given.diagnosis)
     if given.diagnosis and not clear:
         # What is absent may also be the cause of a disease, such as an enzyme.
