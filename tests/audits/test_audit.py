@@ -1,11 +1,12 @@
 import csv
+from importlib.util import find_spec
 
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from pathjudge.offline.probes import PROBES
 from tests.support.grading import finished_run, grade_all, user
-from tests.support.lab import finished
+from tests.support.lab import finished, unavailable
 from tests.support.standin import exact_judge, verdict
 from tests.support.study import write_table
 
@@ -137,3 +138,25 @@ def test_over_the_api_from_a_review_and_from_a_table(api, lab, server):
 
     api.patch("/v1/reviews/1", json={"tuning": True})
     assert api.get("/v1/audits/1/report").json()["agreement"] is None
+
+
+@pytest.mark.real_models
+@pytest.mark.timeout(900)
+def test_the_offline_judge_is_the_default_and_says_how_far_it_can_be_trusted(lab):
+    if not find_spec("torch"):
+        unavailable("torch")
+    pairs = [
+        ("Lipoma", "lipoma", "Y"),
+        ("Lipoma", "Liposarcoma", "N"),
+        ("Myxoid liposarcoma", "Liposarcoma", "Y"),
+    ]
+    table = [
+        dict(zip(("reference", "answer", "human_verdict"), pair, strict=True)) for pair in pairs
+    ]
+    done = audit(lab, table, "--more-general=correct", judges=())
+    assert done.status == 0, done.text
+    assert (done.report["judges"][0]["name"], done.report["agreement"]["observed"]) == (
+        "offline",
+        1,
+    )
+    assert "None of those graders was a pathologist" in (lab.out / "report.html").read_text()

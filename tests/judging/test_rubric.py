@@ -72,12 +72,16 @@ def test_judging_a_stored_run_again_over_the_api(api, lab, server):
     server.models["kind"] = verdict("correct")
     api.post("/v1/models", json={"name": "kind", "base_url": server.url})
     api.delete("/v1/datasets/1/cases/C0001")
+    api.post(f"{run}/reviews", json={})
     server.forget()
-    again = f"/v1/runs/{api.post(f'{run}/rejudge', json={'judges': ['kind']}).json()['id']}"
+    started = api.post(f"{run}/rejudge", json={"judges": ["kind"], "more_general": "correct"})
+    again = f"/v1/runs/{started.json()['id']}"
     assert finished(api, again) == "done"
     assert server.counts == {"kind": 22}
     report = api.get(f"{again}/report").json()
     assert [model["counts"]["correct"] for model in report["models"]] == [12, 12]
+    assert any("shown another rubric" in warning for warning in report["warnings"])
+    assert api.get(f"{again}/answers", params={"attribute": "region=asia"}).json()["total"] == 6
     assert len(report["changes"]["changed"]) == 6 + 8
     assert [model["counts"]["correct"] for model in api.get(f"{run}/report").json()["models"]] == [
         6,

@@ -15,7 +15,8 @@ from tests.support.postgres import free_port
 def test_no_request_causes_a_server_error(lab):
     # Made-up models must never be called for real: all but loopback goes to a closed port.
     nowhere = f"http://127.0.0.1:{free_port()}"
-    with lab.serve(http_proxy=nowhere, https_proxy=nowhere, no_proxy="") as api:
+    no_models = {"HF_HOME": str(lab.folder / "no-models"), "HF_HUB_OFFLINE": "1"}
+    with lab.serve(http_proxy=nowhere, https_proxy=nowhere, no_proxy="", **no_models) as api:
         api.post(f"{finished_run(api, lab)}/reviews", json={})
         api.put("/v1/datasets/1/opening", json={"judges": ["judge"]})
         # The admin goes last, so that no run is started once made-up addresses are registered.

@@ -13,8 +13,9 @@ from pathjudge import limits
 from pathjudge.cases.case import COLUMNS, Case
 from pathjudge.errors import InputError, StorageError
 from pathjudge.images.prepare import PreparedImage, prepare_image
+from pathjudge.tables.files import Files, locate
 from pathjudge.tables.reader import Row, Table, TableOptions
-from pathjudge.tables.sources import Files, Upload, locate, open_table
+from pathjudge.tables.sources import Upload, open_table
 from pathjudge.text import checked_name, group_key, plural, shorten
 
 ImageRule = Literal["required", "if named", "if found"]

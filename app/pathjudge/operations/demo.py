@@ -9,10 +9,10 @@ SAMPLE = Path(__file__).parent / "sample" / "cases.csv"
 MODEL = "hf:HuggingFaceTB/SmolVLM-256M-Instruct"
 JUDGE = "offline"
 
-OPENING = "The first run downloads two small models (1.2 GB) from Hugging Face."
+OPENING = "The first run downloads two small models (2.2 GB) from Hugging Face."
 CAVEAT = (
-    "These small models only show the workings: neither knows pathology, so the figures say "
-    "nothing about real models. pathjudge is a research tool, not a diagnostic device."
+    "Models this small only show the workings: the figures say nothing about real "
+    "models. pathjudge is a research tool, not a diagnostic device."
 )
 
 

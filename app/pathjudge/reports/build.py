@@ -6,7 +6,7 @@ from pathjudge.cases.groups import breakdowns
 from pathjudge.reports import ranking, subgroups
 from pathjudge.reports.agreement import agreement, sample_record
 from pathjudge.reports.analysis import Analysis, check_analysis
-from pathjudge.reports.caveats import caveats, unresolved_causes
+from pathjudge.reports.caveats import caveats, of_other_rubrics, unresolved_causes
 from pathjudge.reports.changes import changed_verdicts
 from pathjudge.reports.cohorts import compare_cohorts
 from pathjudge.reports.controls import controls
@@ -62,11 +62,7 @@ def build_report(session: Session, outcomes: Outcomes, analysis: Analysis | None
         run=records[0],
         other_runs=records[1:],
     )
-    if since := report.changes:
-        report.warnings.append(
-            f"{len(since.changed):,} of {since.compared:,} verdicts changed since run "
-            f"{since.since_run}, which had another judge or rubric."
-        )
+    report.warnings += of_other_rubrics(session, outcomes, report)
     # The words come from the figures alone, so the two cannot disagree.
     report.summary, report.methods = summary(report), methods(report)
     return report

@@ -3,14 +3,19 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from sqlalchemy.orm import Session
+
 from pathjudge.cases.groups import NOT_STATED, group_cases
+from pathjudge.grading.reviews import ReviewKind
 from pathjudge.judging.jury import is_split
+from pathjudge.judging.prompt import rubric_version
+from pathjudge.judging.rubric import default_rubric, parse_rubric
 from pathjudge.offline.evidence import AGREEMENT
 from pathjudge.reports.agreement_schema import SampleRecord
 from pathjudge.reports.outcomes import Outcomes
-from pathjudge.reports.schema import Unresolved, Usage
+from pathjudge.reports.schema import Report, Unresolved, Usage
 from pathjudge.reports.wording import listed
-from pathjudge.runs.runs import lane_model
+from pathjudge.runs.runs import lane_model, run_rubric
 from pathjudge.scale import Outcome
 from pathjudge.text import plural
 
@@ -43,6 +48,21 @@ def caveats(outcomes: Outcomes, usage: Sequence[Usage], sample: SampleRecord | N
         *_of_cases(outcomes),
     ]
     return list(dict.fromkeys(found))
+
+
+def of_other_rubrics(session: Session, outcomes: Outcomes, report: Report) -> Iterator[str]:
+    if since := report.changes:
+        yield (
+            f"{len(since.changed):,} of {since.compared:,} verdicts changed since run "
+            f"{since.since_run}, which had another judge or rubric."
+        )
+    if outcomes.sample and outcomes.sample.review.kind != ReviewKind.IMPORTED:
+        shown = rubric_version(run_rubric(session, outcomes.sample.review.run_id))
+        if any(run.rubric_version != shown for run in report.all_runs()):
+            yield (
+                f"The pathologists were shown another rubric ({shown}) than the judge. Corrected "
+                "accuracy follows theirs, and κ includes any difference in the rules."
+            )
 
 
 def _of_erasure(outcomes: Outcomes) -> Iterator[str]:
@@ -113,8 +133,10 @@ def of_judges(outcomes: Outcomes) -> Iterator[str]:
         if lane_model(judge).name in contestants or judge.name in outcomes.results
     ):
         yield f"The judge {name} is also a contestant, and may favour its own answers."
-    if any(lane_model(judge).is_offline for judge in judges):
+    if offline := [model for judge in judges if (model := lane_model(judge)).is_offline]:
         yield AGREEMENT
+        if parse_rubric(str(offline[0].prompt)).rules != parse_rubric(default_rubric()).rules:
+            yield "The offline judge follows this rubric's two settings, and cannot read its rules."
     every = (result for results in outcomes.results.values() for result in results)
     if split := sum(
         len(r.votes) > 1 and is_split([vote.verdict for vote in r.votes]) for r in every

@@ -43,6 +43,10 @@ async def _run_ids(
 Runs = Annotated[list[int], Depends(_run_ids)]
 
 
+def attribute_filter(pairs: list[str]) -> dict[str, str]:
+    return {name: value for name, _, value in (pair.partition("=") for pair in pairs if pair)}
+
+
 @routes.get("/report", dependencies=RESEARCHER)
 def get_report(service: Serving, runs: Runs) -> Report:
     """The same as `report.json`. While the run is going, what is still to come is `unresolved`."""
@@ -64,11 +68,15 @@ def list_answers(
     model: str | None = None,
     outcome: Outcome | None = None,
     case_id: str | None = None,
+    attribute: Annotated[list[str], Query(description="As in `region=Asia`.")] = [],  # noqa: B006
 ) -> Page[JudgedAnswer]:
     """One for every case and model, with its text exactly as stored."""
     with service.db.read() as session:
         outcomes = load_outcomes(session, id)
-        places = window.among(find_answers(outcomes, model=model, outcome=outcome, case_id=case_id))
+        wanted = attribute_filter(attribute)
+        places = window.among(
+            find_answers(outcomes, model=model, outcome=outcome, case_id=case_id, attributes=wanted)
+        )
         return window.page(list(read_answers(session, outcomes, places.items)), places.total)
 
 

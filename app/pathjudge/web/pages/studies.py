@@ -22,6 +22,7 @@ from pathjudge.scale import Outcome
 from pathjudge.stats.proportions import wilson
 from pathjudge.web.access import RESEARCHER, WATCH, Caller, router
 from pathjudge.web.api.datasets import get_case, list_cases, list_datasets
+from pathjudge.web.api.reports import attribute_filter
 from pathjudge.web.api.runs import list_runs
 from pathjudge.web.api.submissions import open_dataset_view
 from pathjudge.web.context import Id, Paging, Serving, Window
@@ -137,12 +138,10 @@ def answers_page(
         outcomes = load_outcomes(session, id)
         groups = breakdowns(outcomes.cases)[0]
         chosen = next((each for each in Outcome if each == outcome), None)
-        places = find_answers(outcomes, model=model or None, outcome=chosen)
-        if group:
-            attribute, _, value = group.partition("=")
-            members = set(groups.get(attribute, {}).get(value, ()))
-            places = [place for place in places if place[0] in members]
-        shown = window.among(places)
+        wanted = attribute_filter([group])
+        shown = window.among(
+            find_answers(outcomes, model=model or None, outcome=chosen, attributes=wanted)
+        )
         answers = read_answers(session, outcomes, shown.items)
         rows = [
             (answer, outcomes.cases[position], outcomes.results[name][position].grading)
