@@ -15,7 +15,7 @@ from tests.support.study import case_rows, write_table
 
 ROLES = ["admin", "researcher", "pathologist", "submitter"]
 RULES = {
-    "anyone": "GET /health, GET /, GET /invitations/{secret}, POST /v1/session",
+    "anyone": "GET /health, GET /ready, GET /, GET /invitations/{secret}, POST /v1/session",
     "admin researcher pathologist submitter": "GET /v1/me, DELETE /v1/session",
     "admin": """
         GET /v1/users, POST /v1/users, POST /v1/users/{id}/tokens, DELETE /v1/users/{id}/tokens,
@@ -34,7 +34,7 @@ RULES = {
         PUT /v1/reviews/{id}/runs/{run_id}, GET /v1/reviews/{id}/cases, GET /v1/reviews/{id}/grades,
         POST /v1/reviews/{id}/invitations, GET /v1/reviews/{id}/sheet, POST /v1/reviews/{id}/sheet,
         GET /datasets, GET /datasets/{id}, GET /datasets/{id}/case, GET /runs, GET /runs/{id},
-        GET /runs/{id}/answers, GET /reviews, GET /reviews/{id}, GET /audits,
+        GET /runs/{id}/answers, GET /reviews, GET /reviews/{id}, GET /audits, GET /metrics,
         POST /v1/runs/{id}/rejudge, GET /v1/runs/{id}/report.zip, POST /v1/audits, GET /v1/audits,
         GET /v1/audits/{id}, GET /v1/audits/{id}/report, GET /v1/audits/{id}/report.html""",
     "pathologist": """

@@ -54,4 +54,4 @@ def test_no_request_causes_a_server_error(lab):
             done = subprocess.run(command, cwd=lab.folder, capture_output=True, text=True)
             assert done.returncode == 0, done.stdout[-5000:] + done.stderr
             assert " passed" in done.stdout
-        assert "Traceback" not in api.process.log.read_text()
+        assert "traceback" not in api.process.log.read_text()

@@ -1,6 +1,5 @@
 """Messages for people go to standard error, as plain text that no terminal will obey."""
 
-import logging
 import signal
 from functools import cache
 
@@ -18,12 +17,6 @@ def messages() -> Console:
 
 def say(message: str, *, style: str | None = None) -> None:
     messages().print(printable(message), style=style, soft_wrap=True)
-
-
-def log_to_terminal(level: int) -> None:
-    layout = "%(asctime)s %(levelname)s %(message)s" if level <= logging.INFO else "%(message)s"
-    logging.basicConfig(level=logging.WARNING, format=layout)
-    logging.getLogger("pathjudge").setLevel(level)
 
 
 def stop_on_terminate() -> None:

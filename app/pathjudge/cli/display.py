@@ -19,7 +19,7 @@ from rich.progress import (
 )
 from rich.table import Table as Grid
 
-from pathjudge.cli.console import INTERRUPTED, log_to_terminal, messages, say, stop_on_terminate
+from pathjudge.cli.console import INTERRUPTED, messages, say, stop_on_terminate
 from pathjudge.db.database import Database
 from pathjudge.reports import wording
 from pathjudge.reports.findings_schema import Cell
@@ -98,7 +98,7 @@ class Terminal:
 @contextmanager
 def working(*, fresh: bool) -> Iterator[tuple[Database, Terminal]]:
     """For a command that calls models, and so may be interrupted."""
-    log_to_terminal(logging.WARNING)
+    logging.basicConfig(level=logging.WARNING, format="%(message)s")
     stop_on_terminate()
     try:
         with Database(load_settings()) as db, Terminal() as terminal:

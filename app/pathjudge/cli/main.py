@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from pathjudge.cli import audit, evaluation, report, service, users
+from pathjudge.cli import audit, backup, evaluation, report, service, users
 from pathjudge.cli.console import INTERRUPTED, say
 from pathjudge.errors import InputError, PathjudgeError
 
@@ -40,6 +40,8 @@ def build_app() -> typer.Typer:
     app.command("rubric")(audit.print_rubric)
     app.command("serve")(service.serve)
     app.command("worker")(service.worker)
+    app.command("backup")(backup.backup)
+    app.command("restore")(backup.restore)
     user = typer.Typer(no_args_is_help=True, help="Manage who may use the service.")
     user.command("add")(users.add)
     user.command("list")(users.list_)

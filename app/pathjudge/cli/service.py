@@ -1,13 +1,13 @@
 """pathjudge serve, and pathjudge worker."""
 
-import logging
 import time
 from contextlib import suppress
 from typing import Annotated
 
 import typer
 
-from pathjudge.cli.console import log_to_terminal, say, stop_on_terminate
+from pathjudge.cli.console import say, stop_on_terminate
+from pathjudge.cli.logs import log_as_json
 from pathjudge.errors import NotFoundError
 
 _FIRST_START = """\
@@ -32,7 +32,7 @@ def serve(
     from pathjudge.worker.process import Worker
     from pathjudge.worker.queues import Queues
 
-    log_to_terminal(logging.INFO)
+    log_as_json()
     stop_on_terminate()
     settings = load_settings()
     with (
@@ -68,7 +68,7 @@ def worker(
     from pathjudge.worker.process import Worker
     from pathjudge.worker.queues import Queues
 
-    log_to_terminal(logging.INFO)
+    log_as_json()
     stop_on_terminate()
     with (
         suppress(KeyboardInterrupt),

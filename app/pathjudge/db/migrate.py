@@ -20,9 +20,7 @@ def migrate(connection: Connection) -> None:
     """Runs inside the caller's write transaction, so a failed upgrade changes nothing."""
     if connection.dialect.name == "postgresql":
         connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _ADVISORY_LOCK})
-    current = None
-    if inspect(connection).has_table("alembic_version"):
-        current = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    current = stored_format(connection)
     if current == HEAD:
         return
     from alembic import command
@@ -36,6 +34,13 @@ def migrate(connection: Connection) -> None:
             "Upgrade pathjudge; the data was not touched."
         )
     command.upgrade(config, "head")
+
+
+def stored_format(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    version: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return version
 
 
 def alembic_config(connection: Connection) -> "Config":

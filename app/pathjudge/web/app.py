@@ -95,7 +95,7 @@ def create_app(service: Service) -> FastAPI:
 
 async def _refuse(request: Request, error: Exception) -> Response:
     problem, headers = describe(error)
-    is_page = not request.scope["path"].startswith(("/v1", "/health"))
+    is_page = not request.scope["path"].startswith(("/v1", "/health", "/ready", "/metrics"))
     if is_page and "text/html" in request.headers.get("accept", ""):
         return errors.error_page(request, problem)
     return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)

@@ -69,14 +69,14 @@ class Presence:
 
 
 def served_queues(session: Session) -> set[str]:
-    return {name for worker in _beating(session) for name in worker.queues}
+    return {name for worker in beating(session) for name in worker.queues}
 
 
 def worker_is_here(session: Session) -> bool:
-    return any(_lock_path(w.id).exists() and not _died_here(w.id) for w in _beating(session))
+    return any(_lock_path(w.id).exists() and not _died_here(w.id) for w in beating(session))
 
 
-def _beating(session: Session) -> Sequence[WorkerProcess]:
+def beating(session: Session) -> Sequence[WorkerProcess]:
     recent = WorkerProcess.seen_at > clock(session) - SILENCE_SECONDS
     return session.scalars(select(WorkerProcess).where(recent)).all()
 

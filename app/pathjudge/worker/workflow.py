@@ -23,6 +23,7 @@ async def work_lane(tools: Tools, run_id: int, lane_id: int, turn: int) -> bool:
     if lane is None:
         return True
     shift = Shift(tools, lane)
+    log.info("Run %s: lane %s (%s) begins turn %s.", run_id, lane_id, lane.role, turn)
     try:
         error = await _while_held(shift)
         if tools.draining.is_set():

@@ -1,12 +1,16 @@
-"""Whether the service is up."""
+"""Whether the service is up, and how it is doing."""
 
 from typing import Literal
 
+from fastapi import HTTPException, Response
 from pydantic import BaseModel
 from sqlalchemy import select
 
-from pathjudge.web.access import ANYONE, router
+from pathjudge.operations.monitoring import metrics
+from pathjudge.web.access import ANYONE, WATCH, router
 from pathjudge.web.context import Serving
+from pathjudge.web.downloads import returns
+from pathjudge.worker.presence import beating
 
 routes = router("", "service")
 
@@ -21,3 +25,19 @@ def health(service: Serving) -> Health:
     with service.db.read() as session:
         session.execute(select(1))
     return Health()
+
+
+@routes.get("/ready", dependencies=ANYONE)
+def ready(service: Serving) -> Health:
+    """200 while the database answers and some worker has a heartbeat, 503 otherwise."""
+    with service.db.read() as session:
+        if not beating(session):
+            raise HTTPException(503, "No worker has a heartbeat.")
+    return Health()
+
+
+@routes.get("/metrics", dependencies=WATCH, **returns("text/plain"))
+def get_metrics(service: Serving) -> Response:
+    """For Prometheus. They hold counts, and no names or text."""
+    with service.db.read() as session:
+        return Response(metrics(session), media_type="text/plain; version=0.0.4")
