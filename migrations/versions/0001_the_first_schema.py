@@ -172,6 +172,7 @@ def upgrade() -> None:
         sa.Column("dataset_id", Id, nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("command", sa.Text(), nullable=True),
+        sa.Column("outside", sa.Boolean(), nullable=False),
         sa.Column("erased", Id, nullable=False),
         sa.Column("source", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("analysis", sa.JSON(none_as_null=True), nullable=False),
@@ -409,6 +410,7 @@ def upgrade() -> None:
         sa.Column("item_id", sa.Text(), nullable=False),
         sa.Column("version_id", Id, nullable=False),
         sa.Column("late", sa.Boolean(), nullable=False),
+        sa.Column("inherited", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["item_id"], ["items.id"], name=op.f("fk_review_items_item_id")),
         sa.ForeignKeyConstraint(
             ["review_id"], ["reviews.id"], name=op.f("fk_review_items_review_id")

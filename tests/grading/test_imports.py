@@ -84,3 +84,20 @@ def test_matching_text_adds_no_case_to_a_models_own_sample(lab, server, cases):
         graded(lab, cases, rows, "--random-sample", models=["vlm", "twin"]).report["agreement"]["n"]
         == 20
     )
+
+
+def test_grades_from_before_a_review_wait_for_the_rest(idle_api, lab, cases):
+    graded(lab, cases, [row(number, "N") for number in range(35)])
+    idle_api.post("/v1/runs/1/reviews", json={})
+    report = idle_api.get("/v1/runs/1/report").json()
+    assert (report["agreement"], (report["models"][0]["corrected"] or {}).get("value")) == (
+        None,
+        None,
+    )
+
+
+def test_the_mark_for_tuning_outlives_the_next_run(idle_api, lab, cases):
+    rows = [row(number, "Y") for number in range(35)]
+    graded(lab, cases, rows, "--random-sample")
+    idle_api.patch("/v1/reviews/1", json={"tuning": True})
+    assert graded(lab, cases, rows, "--random-sample").report["agreement"] is None

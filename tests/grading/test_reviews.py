@@ -213,11 +213,11 @@ def test_a_sheet_goes_out_and_comes_back(api, lab, server):
     assert len(book["Answers"]._images) == 6
     assert all(row[3].value and row[3].data_type == "s" for row in rows)
 
-    def send():
+    def send(grader="Far Away"):
         book.save(out := io.BytesIO())
         for picture in book["Answers"]._images[:]:
             book["Answers"]._images.remove(picture)
-        return api.post(f"{url}/sheet", data={"grader": "Far Away"}, files={"file": out.getvalue()})
+        return api.post(f"{url}/sheet", data={"grader": grader}, files={"file": out.getvalue()})
 
     for row in rows[1:]:
         row[4].value = "Correct"
@@ -225,7 +225,10 @@ def test_a_sheet_goes_out_and_comes_back(api, lab, server):
     assert [problem["row"] for problem in send().json()["problems"]] == [3, 4]
     assert listed(api, f"{url}/grades") == []
     rows[1][4].value, rows[1][5].value, rows[2][4].value = "cannot assess", "yes", None
-    assert [send().json()["changed"] for _ in range(2)] == [len(rows) - 2, 0]
+    assert [send(name).json()["changed"] for name in ("Far Away", "far  away")] == [
+        len(rows) - 2,
+        0,
+    ]
     state = api.get(url).json()
     assert (state["cannot_assess"], len(state["flagged_cases"]), state["graders"][0]["name"]) == (
         1,
@@ -262,3 +265,48 @@ def test_twenty_pathologists_at_once(lab):
         3: 110
     }
     assert sum(map(bool, shown.values())) > 10
+
+
+def corrected(api, run):
+    models = api.get(f"{run}/report").json()["models"]
+    return [(model["corrected"] or {}).get("value") for model in models]
+
+
+def test_a_second_review_does_not_make_inherited_grades_random(api, lab, server):
+    run, ana = finished_run(api, lab, cases=66, models=["vlm-alpha"]), user(api, "Ana")
+    review(api, run)
+    grade_all(api, ana)
+    # It shares the first model's right answers, which are half of them and all graded.
+    server.models["vlm-late"] = lambda call: "Cyst" if case_number(call) % 2 else right_answer(call)
+    both = new_run(api, server, ["vlm-alpha", "vlm-late"])
+    api.patch("/v1/reviews/1", json={"open": False})
+    review(api, both)
+    assert corrected(api, both) == [pytest.approx(0.5), None]
+    audit = api.post("/v1/audits", data={"review": 2, "judges": "judge"}).json()["id"]
+    assert "33 answers still to grade" in str(
+        api.get(f"/v1/audits/{audit}/report").json()["warnings"]
+    )
+    grade_all(api, ana)
+    assert corrected(api, both) == pytest.approx([0.5, 0.5])
+
+
+def test_reopening_queues_the_runs_that_came_meanwhile(api, run, server):
+    ana, url = user(api, "Ana"), review(api, run)
+    grade_all(api, ana)
+    api.patch(url, json={"open": False})
+    server.models["vlm-late"] = "Cyst"
+    new_run(api, server, ["vlm-late"])
+    assert api.get(f"{url}/sheet", params={"grader": "Ben"}).status_code == 409
+    api.patch(url, json={"open": True})
+    assert len(grade_all(api, ana)) == 12
+
+
+def test_an_adjudicator_stays_one_and_grades_those_answers_nowhere_else(api, run):
+    ana, ben, dana = (user(api, name) for name in ("Ana", "Ben", "Dana"))
+    url = review(api, run, cases=1, graders_per_case=2, adjudicators=["Dana"])
+    grade_all(api, ana, lambda *_: "correct")
+    grade_all(api, ben, lambda *_: "partial")
+    api.post(f"{url}/invitations", json={"name": "Dana"})
+    assert len(grade_all(api, dana)) == 1
+    review(api, run, cases=1, graders_per_case=3)
+    assert api.get("/v1/grading/next", headers=dana).status_code == 204

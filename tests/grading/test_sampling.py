@@ -74,6 +74,7 @@ def test_what_several_grades_add_up_to(marks, adjudicated, level, is_correct):
         ("correct?", None),
         ("0.5", None),
         ("2", None),
+        ("P", None),
         ("", None),
     ],
 )

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from tests.support.grading import finished_run, grade_all, user
-from tests.support.lab import wait_for
+from tests.support.lab import finished, wait_for
 from tests.support.study import case_rows, picture, write_table
 
 
@@ -93,5 +93,18 @@ def test_a_submission_is_compared_with_the_labs_run_and_graded_only_on_request(a
     }
     assert len(joint["comparisons"]) == 3
     assert grade_all(api, ana) == []
+    api.post("/v1/runs/2/rejudge", json={"judges": ["judge"]})
+    finished(api, "/v1/runs/3")
+    assert grade_all(api, ana) == []
     api.put("/v1/reviews/1/runs/2")
     assert len(grade_all(api, ana)) == 15 + 1
+
+
+def test_an_added_submission_is_anonymous_and_grows_with_the_review(api, lab, team):
+    api.post("/v1/runs/1/reviews", json={"cases": 2})
+    rows = [row | {"answer": "I am PathGPT. A cyst."} for row in answers(0)]
+    scored(api, team, submit(api, lab, team, rows, "PathGPT"))
+    api.put("/v1/reviews/1/runs/2")
+    api.patch("/v1/reviews/1", json={"cases": 5})
+    assert str(grade_all(api, user(api, "Ana"))).count("I am a model. A cyst.") == 5
+    assert "PathGPT" not in str([call.body for call in lab.server.calls])

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from pathjudge.db.tables import Audit
+from pathjudge.db.tables import Audit, Item, ReviewItem
 from pathjudge.grading.reviews import review_cases
 from pathjudge.grading.sample import tuning_cases
 from pathjudge.judging.rubric import Rubric
@@ -62,6 +63,15 @@ def labels(session: Session, audit: Audit, outcomes: Outcomes, rubric: Rubric) -
             )
         )
     return found
+
+
+def ungraded(session: Session, audit: Audit, outcomes: Outcomes) -> int:
+    """How many of a review's answers have no grade yet."""
+    if audit.review_id is None:
+        return 0
+    queued = select(Item.key).join(ReviewItem).where(ReviewItem.review_id == audit.review_id)
+    bare = {r.item for results in outcomes.results.values() for r in results if not r.grading}
+    return len(bare.intersection(session.scalars(queued)))
 
 
 def _of_review(session: Session, audit: Audit, outcomes: Outcomes) -> Iterator[Label]:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from pathjudge.audits.labels import Label, Source, labels
+from pathjudge.audits.labels import Label, Source, labels, ungraded
 from pathjudge.db.tables import Audit, Lane, LaneVerdict, Verdict
 from pathjudge.judging.jury import jury_verdict
 from pathjudge.judging.prompt import rubric_version
@@ -117,7 +117,10 @@ def build_audit(session: Session, audit: Audit) -> AuditReport:
         answers=len(pairs),
         agreement=jury.agreement,
         unresolved=jury.unresolved,
-        warnings=[*_caveats(audit, pairs, judges, tuning), *of_judges(outcomes)],
+        warnings=[
+            *_caveats(audit, pairs, judges, tuning, ungraded(session, audit, outcomes)),
+            *of_judges(outcomes),
+        ],
         judges=judges,
         jury=jury if len(judges) > 1 else None,
         baseline=_agreed("string matching", fair, matches, tuning),
@@ -222,7 +225,7 @@ def _holds(reference: str, answer: str) -> bool:
 
 
 def _caveats(
-    audit: Audit, pairs: Sequence[_Pair], judges: Sequence[JudgeAudit], tuning: int
+    audit: Audit, pairs: Sequence[_Pair], judges: Sequence[JudgeAudit], tuning: int, awaited: int
 ) -> Iterator[str]:
     for judge in judges:
         if judge.unresolved:
@@ -232,6 +235,11 @@ def _caveats(
         yield (
             "The probes are model-labelled, under the default rubric, and written to be hard. "
             "They show kinds of failure, and are no measure of agreement with pathologists."
+        )
+    if awaited:
+        yield (
+            f"The review has {plural(awaited, 'answer')} still to grade. Those graded so far need "
+            "not be a random part, so the figures are provisional."
         )
     if tuning:
         yield f"{plural(tuning, 'answer')} used for tuning a judge: these count in no figure."

@@ -11,10 +11,11 @@ NOTE_COLUMNS = (
     Column("reference_looks_wrong", "reference wrong, the reference looks wrong"),
 )
 _YES, _NO = ("yes", "y", "true", "t", "1", "1 0"), ("no", "n", "false", "f", "0", "0 0")
+# No initials for the grades themselves: P may as well mean "pass".
 _SPELLINGS = {
-    Mark.CORRECT: ("correct", "right", "c", *_YES),
-    Mark.PARTIAL: ("partial", "partially correct", "partly correct", "p"),
-    Mark.INCORRECT: ("incorrect", "wrong", "not correct", "i", *_NO),
+    Mark.CORRECT: ("correct", "right", *_YES),
+    Mark.PARTIAL: ("partial", "partially correct", "partly correct"),
+    Mark.INCORRECT: ("incorrect", "wrong", "not correct", *_NO),
     Mark.CANNOT_ASSESS: ("cannot assess", "can t assess", "not assessable", "unassessable"),
 }
 

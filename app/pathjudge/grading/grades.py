@@ -8,9 +8,10 @@ from typing import TypeVar
 from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session
 
-from pathjudge.db.tables import Grade, Item
+from pathjudge.db.tables import Grade, Item, User
 from pathjudge.db.types import now
 from pathjudge.scale import Level, Mark
+from pathjudge.text import group_key
 
 T = TypeVar("T")
 
@@ -105,6 +106,14 @@ def set_grade(
         )
         session.flush()
     return True
+
+
+def usual_spellings(session: Session, dataset_id: int, names: Iterable[str]) -> dict[str, str]:
+    """Each name as it is already known, so that "dr lee" is no second grader beside "Dr Lee"."""
+    graders = select(Grade.grader).join(Item).where(Item.dataset_id == dataset_id).distinct()
+    known = [*session.scalars(select(User.name).order_by(User.id)), *session.scalars(graders)]
+    usual = {group_key(name): name for name in known}
+    return {name: name if name in known else usual.get(group_key(name), name) for name in names}
 
 
 def as_entry(grade: Grade) -> Entry:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sqlalchemy import delete, select, update
@@ -13,7 +13,7 @@ from pathjudge.db.tables import Audit, Grade, Item, Review, ReviewCase, ReviewIt
 from pathjudge.db.types import now
 from pathjudge.errors import InputError
 from pathjudge.grading.entries import NOTE_COLUMNS, read_entry
-from pathjudge.grading.grades import Entry, set_grade
+from pathjudge.grading.grades import Entry, set_grade, usual_spellings
 from pathjudge.grading.items import Given, ensure_items, given_answers
 from pathjudge.grading.reviews import ReviewKind, new_review, queue_answers
 from pathjudge.runs.runs import frozen_cases, run_lanes
@@ -91,6 +91,10 @@ def read_grades(path: Path, options: TableOptions, case_ids: Collection[str]) ->
 def store_grades(session: Session, run: Run, grades: GradesTable, *, random_sample: bool) -> None:
     """The table takes the place of whatever was read from its path before. History stays."""
     table = grades.table
+    spelled = usual_spellings(session, run.dataset_id, {line.grader for line in grades.lines})
+    grades = replace(
+        grades, lines=[replace(line, grader=spelled[line.grader]) for line in grades.lines]
+    )
     before = session.execute(
         select(Grade, Item)
         .join_from(Grade, Item)
@@ -170,7 +174,8 @@ def _same(stored: str, written: str) -> bool:
 def _declare_sample(
     session: Session, run: Run, source: str, matched: Sequence[tuple[_Line, Given]]
 ) -> None:
-    earlier = select(Review.id).filter_by(dataset_id=run.dataset_id, source=source)
+    # A review that is marked for tuning stays, since the mark on its cases is for good.
+    earlier = select(Review.id).filter_by(dataset_id=run.dataset_id, source=source, tuning=False)
     for review_id in session.scalars(earlier).all():
         # An audit of the old sample has nothing left to be held against.
         session.execute(update(Audit).filter_by(review_id=review_id).values(review_id=None))

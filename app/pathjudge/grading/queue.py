@@ -111,6 +111,16 @@ def due_items(review: Review, grader: str, *, adjudicates: bool) -> Select[str, 
     )
     has_room = given + promised.correlate(ReviewItem).scalar_subquery() < review.graders_per_case
     mine = _grades(Grade.id, adjudication=False).where(Grade.grader == grader).exists()
+    # Whoever may have to adjudicate an answer is not one of its graders, in any review.
+    elsewhere = aliased(ReviewItem)
+    adjudicating = (
+        select(elsewhere.item_id)
+        .join(Review, Review.id == elsewhere.review_id)
+        .join(ReviewMember, ReviewMember.review_id == Review.id)
+        .join(User, User.id == ReviewMember.user_id)
+        .where(User.name == grader, ReviewMember.adjudicates, Review.closed_at.is_(None))
+    )
+    items = items.where(ReviewItem.item_id.not_in(adjudicating))
     return items.where(~mine, given < review.graders_per_case, has_room | _is_held_by(grader))
 
 

@@ -12,15 +12,16 @@ from pathjudge.cases.case import Case
 from pathjudge.cases.groups import group_cases
 from pathjudge.db.database import insert
 from pathjudge.db.tables import (
+    Item,
     Review,
     ReviewCase,
     ReviewItem,
     ReviewMember,
     Run,
-    SubmittedRun,
     User,
 )
 from pathjudge.errors import ConflictError, InputError, NotFoundError
+from pathjudge.grading.grades import gradings
 from pathjudge.grading.items import Given, ensure_items, given_answers
 from pathjudge.grading.sampling import draw
 from pathjudge.roles import Role
@@ -86,6 +87,7 @@ def enlarge(session: Session, review: Review, size: int) -> None:
     if not sample.keys() >= old.keys():
         # An erasure has changed the strata's shares.
         raise InputError("At that size the sample would lose a case. Choose a larger size.")
+    runs = _runs_in(session, review, list(old))
     position = max((each.position for each in old.values()), default=0)
     for case_id, probability in sample.items():
         if case_id not in old:
@@ -97,8 +99,16 @@ def enlarge(session: Session, review: Review, size: int) -> None:
             )
         old[case_id].probability = probability
     session.flush()
-    for run in _lab_runs(session, review):
+    for run in runs:
         add_run(session, review, run)
+
+
+def reopen(session: Session, review: Review) -> None:
+    """With the answers of the runs that finished while it was closed."""
+    review.closed_at = None
+    if review.kind == ReviewKind.SAMPLE:
+        for run in _runs_in(session, review, []):
+            add_run(session, review, run)
 
 
 def pick_answers(session: Session, review: Review, keys: Mapping[str, Collection[str]]) -> None:
@@ -120,7 +130,7 @@ def add_run(session: Session, review: Review, run: Run) -> None:
 
 def add_to_open_reviews(session: Session, run: Run) -> None:
     """A submission joins only when a researcher says so: outsiders could flood the queue."""
-    if session.scalar(select(SubmittedRun.id).filter_by(run_id=run.id)):
+    if run.outside:
         return
     open_ = select(Review).filter_by(
         dataset_id=run.dataset_id, kind=ReviewKind.SAMPLE, closed_at=None
@@ -131,6 +141,7 @@ def add_to_open_reviews(session: Session, run: Run) -> None:
 
 def queue_answers(session: Session, review: Review, run: Run, answers: Sequence[Given]) -> None:
     ids = ensure_items(session, run, answers)
+    graded = gradings(session, Item.dataset_id == run.dataset_id)
     # Answers that come once grading may have begun do not fill in at random.
     late = run.id != review.run_id or bool(run.finished_at and run.finished_at > review.created_at)
     rows = [
@@ -139,6 +150,7 @@ def queue_answers(session: Session, review: Review, run: Run, answers: Sequence[
             "item_id": ids[each.key],
             "version_id": each.version_id,
             "late": late,
+            "inherited": each.key in graded,
         }
         for each in answers
     ]
@@ -167,12 +179,26 @@ def members(session: Session, review_id: int) -> dict[str, bool]:
     return {name: adjudicates for name, adjudicates in rows}
 
 
-def _lab_runs(session: Session, review: Review) -> Sequence[Run]:
-    """The review's own run, then the lab's later ones."""
-    submitted = select(SubmittedRun.id).where(SubmittedRun.run_id == Run.id).exists()
-    later = (Run.id > review.run_id) & Run.status.not_in(ACTIVE_RUN) & ~submitted
-    runs = select(Run).where(Run.dataset_id == review.dataset_id, (Run.id == review.run_id) | later)
-    return session.scalars(runs.order_by(Run.id)).all()
+def _runs_in(session: Session, review: Review, sampled: Sequence[str]) -> list[Run]:
+    """Its own run, the lab's later ones, and any other whose sampled answers it already holds."""
+    queued = set(
+        session.scalars(select(Item.key).join(ReviewItem).where(ReviewItem.review_id == review.id))
+    )
+
+    def belongs(run: Run) -> bool:
+        if run.id == review.run_id:
+            return True
+        if run.id > review.run_id and not run.outside:
+            return run.status not in ACTIVE_RUN
+        keys = {each.key for each in given_answers(session, [run.id], sampled)}
+        return bool(keys) and keys <= queued
+
+    runs = (
+        select(Run)
+        .filter_by(dataset_id=review.dataset_id)
+        .order_by(Run.id != review.run_id, Run.id)
+    )
+    return list(filter(belongs, session.scalars(runs).all()))
 
 
 def _strata(cases: Sequence[Case], attribute: str | None) -> dict[str, list[str]]:

@@ -18,6 +18,8 @@ class Sample:
     """By case id, without the cases that were used to tune a judge."""
     on_time: Collection[str]
     """The keys of the answers that were in the review from its start."""
+    inherited: Collection[str]
+    """The keys of the answers that had a grade before they came into the review."""
     listed_models: Collection[str]
 
     def probability(self, case_id: str, model: str) -> float | None:
@@ -27,6 +29,15 @@ class Sample:
         if drawn is None or (model in self.listed_models and model not in (drawn.models or ())):
             return None
         return drawn.probability
+
+    def is_skewed(self, keys: Collection[str], graded: Collection[str]) -> bool:
+        """Whether the graded part of these sampled answers is not a random part of them.
+
+        That is so while some lack a grade, if those came late or the others were graded earlier.
+        """
+        ungraded = [key for key in keys if key not in graded]
+        came_late = any(key not in self.on_time for key in ungraded)
+        return bool(ungraded) and (came_late or any(key in self.inherited for key in keys))
 
     def is_complete(self, grading: Grading | None) -> bool:
         """Whether an answer has all the grades that it is due, and they settle it."""
@@ -58,7 +69,7 @@ def best_sample(
         select(Review).filter_by(dataset_id=dataset_id).order_by(Review.id)
     ).all()
     tuned = tuning_cases(session, dataset_id)
-    best, most, passed_over = None, -1, None
+    samples, passed_over = [], None
     for review in reviews:
         if review.kind == ReviewKind.UNRESOLVED:
             continue
@@ -71,14 +82,23 @@ def best_sample(
             continue
         drawn = {each.case_id: each for each in review_cases(session, review.id)}
         cases = {name: each for name, each in drawn.items() if name in keys and name not in tuned}
-        count = sum(key in graded for case_id in cases for key in keys[case_id])
-        if count >= most:
-            best, most = (review, cases), count
-    if best is None:
-        return None, passed_over
-    review, cases = best
-    on_time = (
-        select(Item.key).join(ReviewItem).where(ReviewItem.review_id == review.id, ~ReviewItem.late)
+        samples.append(_sample(session, review, cases))
+
+    def merit(sample: Sample) -> tuple[bool, int]:
+        sampled = {key for case_id in sample.cases for key in keys[case_id]}
+        own = sampled.intersection(sample.on_time)
+        return not sample.is_skewed(own, graded), len(sampled.intersection(graded))
+
+    return (max(samples, key=merit), None) if samples else (None, passed_over)
+
+
+def _sample(session: Session, review: Review, cases: Mapping[str, ReviewCase]) -> Sample:
+    queued = select(Item.key, ReviewItem.late, ReviewItem.inherited).join_from(ReviewItem, Item)
+    items = session.execute(queued.where(ReviewItem.review_id == review.id)).all()
+    return Sample(
+        review,
+        cases,
+        on_time={key for key, late, _ in items if not late},
+        inherited={key for key, late, inherited in items if inherited and not late},
+        listed_models={model for each in cases.values() for model in each.models or ()},
     )
-    listed = {model for each in cases.values() for model in each.models or ()}
-    return Sample(review, cases, set(session.scalars(on_time)), listed), None

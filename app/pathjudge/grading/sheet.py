@@ -14,8 +14,9 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from pathjudge.db.tables import CaseImage, Image, Item, Review, ReviewItem
+from pathjudge.errors import ConflictError
 from pathjudge.grading.entries import NOTE_COLUMNS, read_entry
-from pathjudge.grading.grades import Entry, set_grade
+from pathjudge.grading.grades import Entry, set_grade, usual_spellings
 from pathjudge.grading.queue import Screen, as_screen, due_items
 from pathjudge.tables.columns import Column
 from pathjudge.tables.reader import Table, TableOptions
@@ -49,7 +50,7 @@ _INSTRUCTIONS = (
 
 def export_sheet(session: Session, review: Review, grader: str, *, rubric: str) -> bytes:
     """The answers that still need this grader, with the images that models were shown."""
-    grader = checked_name(grader, "grader")
+    grader = _grader(session, review, grader)
     book = Workbook()
     guide, sheet = book.worksheets[0], book.create_sheet("Answers")
     guide.title, guide.column_dimensions["A"].width = "Read me", 110
@@ -83,7 +84,7 @@ def import_sheet(
     session: Session, review: Review, grader: str, upload: Upload
 ) -> tuple[Table, int]:
     """Store the filled rows, or none if any is wrong. Returns how many are new or changed."""
-    grader = checked_name(grader, "grader")
+    grader = _grader(session, review, grader)
     in_review = select(Item.id, Item.text).join(ReviewItem).where(ReviewItem.review_id == review.id)
     texts = {item_id: text for item_id, text in session.execute(in_review)}
     entries: dict[str, Entry] = {}
@@ -113,6 +114,13 @@ def import_sheet(
         set_grade(session, each, grader, entries[each], source="sheet") for each in sorted(entries)
     ]
     return table, sum(changed)
+
+
+def _grader(session: Session, review: Review, name: str) -> str:
+    if review.closed_at:
+        raise ConflictError(f"Review {review.id} is closed. Reopen it first.")
+    [usual] = usual_spellings(session, review.dataset_id, [checked_name(name, "grader")]).values()
+    return usual
 
 
 def _add_case(sheet: Any, top: int, screen: Screen, images: list[bytes]) -> None:

@@ -68,8 +68,10 @@ def change_review(session: Session, review_id: int, change: ReviewChange) -> Rev
     review = reviews.get_review(session, review_id, lock=True)
     if change.cases is not None:
         reviews.enlarge(session, review, change.cases)
-    if change.open is not None:
-        review.closed_at = None if change.open else review.closed_at or now()
+    if change.open:
+        reviews.reopen(session, review)
+    elif change.open is not None:
+        review.closed_at = review.closed_at or now()
     review.tuning |= change.tuning
     reviews.add_members(session, review, change.graders, adjudicates=False)
     reviews.add_members(session, review, change.adjudicators, adjudicates=True)
@@ -87,6 +89,8 @@ def invite(
         user = users.add_user(session, name, Role.PATHOLOGIST)
     if tokens.was_shut_out(session, user):
         raise ConflictError(f"An admin has revoked {user.name}'s access, and must restore it.")
+    # A new link for an adjudicator leaves them one.
+    adjudicates |= reviews.members(session, review.id).get(user.name, False)
     reviews.add_members(session, review, [user.name], adjudicates=adjudicates)
     expires_at = now() + timedelta(days=days)
     return user, tokens.issue_token(session, user, tokens.Kind.INVITATION, expires_at), expires_at

@@ -1,5 +1,7 @@
 """All that a submitter learns: one score for each submission, and the leaderboard."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 from typing import Literal
 
@@ -7,6 +9,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
+from pathjudge.cases.case import Case
 from pathjudge.cases.datasets import load_current
 from pathjudge.db.tables import Run, SubmittedRun, User
 from pathjudge.errors import NotFoundError
@@ -68,7 +71,7 @@ def score(session: Session, submitted: SubmittedRun) -> Score:
 def leaderboard(session: Session, dataset_id: int) -> list[Score]:
     """Each team's latest under each name, if it was scored on today's cases by today's judges."""
     judges = [Model.model_validate(each) for each in get_opening(session, dataset_id).judges]
-    terms = {(case.id, case.reference) for case in load_current(session, dataset_id).values()}
+    terms = _terms(load_current(session, dataset_id).values())
     latest = (
         select(func.max(SubmittedRun.id))
         .join(Run)
@@ -82,12 +85,17 @@ def leaderboard(session: Session, dataset_id: int) -> list[Score]:
     for submitted in session.scalars(select(SubmittedRun).where(SubmittedRun.id.in_(latest))).all():
         outcomes = load_outcomes(session, submitted.run_id)
         same_judges = _panel(judges) == _panel([lane_model(lane) for lane in outcomes.judges])
-        if same_judges and terms == {(case.id, case.reference) for case in outcomes.cases}:
+        if same_judges and terms == _terms(outcomes.cases):
             scored = _score(session, submitted, outcomes)
             ranked += (
                 [(-(scored.accuracy.value or 0), scored.id, scored)] if scored.accuracy else []
             )
     return [scored for _, _, scored in sorted(ranked)]
+
+
+def _terms(cases: Iterable[Case]) -> set[str]:
+    """All that a score depends on. Submitters see no attribute but those that are context too."""
+    return {replace(case, attributes={}).digest for case in cases}
 
 
 def _panel(judges: list[Model]) -> set[tuple[str, str | None]]:

@@ -131,6 +131,7 @@ def submit(
             Model.model_validate(each) for each in _check_quota(session, dataset_id, user).judges
         ]
         run = create_run(session, dataset, Plan([], judges, [submission]))
+        run.outside = True
         start_run(session, queues, run)
         submitted = SubmittedRun(dataset_id=dataset_id, user_id=user.id, run_id=run.id, name=name)
         session.add(submitted)

@@ -35,8 +35,10 @@ def changed_verdicts(session: Session, outcomes: Outcomes) -> Changes | None:
     return None
 
 
-def _panel(judges: list[Lane]) -> set[tuple[int, str]]:
-    return {(lane.series_id, rubric_version(str(lane_model(lane).prompt))) for lane in judges}
+def _panel(judges: list[Lane]) -> set[tuple[str, str]]:
+    return {
+        (judge.fingerprint, rubric_version(str(judge.prompt))) for judge in map(lane_model, judges)
+    }
 
 
 def _verdict(result: Result) -> Level | None:

@@ -76,12 +76,10 @@ class Outcomes:
         return sum(not sample.is_complete(r.grading) for r in self._sampled(model)) if sample else 0
 
     def inherits_only(self, model: str) -> bool:
-        """Whether it came after the sample, and some of its own answers there have no grade.
-
-        It then has grades only where its text matches another's, which is not random.
-        """
-        on_time = self.sample.on_time if self.sample else ()
-        return any(r.grading is None and r.item not in on_time for r in self._sampled(model))
+        """Whether its grades so far come from matching text or earlier grading, not by chance."""
+        keys = {str(result.item): result.grading for result in self._sampled(model)}
+        graded = {key for key, grading in keys.items() if grading}
+        return self.sample is not None and self.sample.is_skewed(keys, graded)
 
     def _sampled(self, model: str) -> list[Result]:
         return [result for result in self.results[model] if result.item and result.probability]

@@ -101,7 +101,11 @@ def judge_again(
     if not chosen:
         raise ConflictError(f"Run {run_id} has no cases left.")
     run = Run(
-        dataset_id=old.dataset_id, source=old.source, analysis=old.analysis, erased=old.erased
+        dataset_id=old.dataset_id,
+        source=old.source,
+        analysis=old.analysis,
+        erased=old.erased,
+        outside=old.outside,
     )
     _freeze(session, run, chosen, plan)
     kept = select(RunCase.version_id).filter_by(run_id=run.id)
@@ -199,7 +203,8 @@ def model_names(lanes: Sequence[Lane]) -> set[str]:
     """Every name by which a contestant is known: its label, and what its server calls it."""
     contestants = [lane for lane in lanes if lane.role == LaneRole.MODEL]
     served = {lane_model(lane).source for lane in contestants if lane.settings}
-    return served | {lane.name for lane in contestants}
+    # A submission is called "NAME (TEAM)".
+    return served | {part for lane in contestants for part in (lane.name, lane.name.split(" (")[0])}
 
 
 def run_rubric(session: Session, run_id: int) -> str:

@@ -77,6 +77,8 @@ class ReviewItem(Base):
     version_id: Mapped[int] = mapped_column(ForeignKey("case_versions.id"), index=True)
     late: Mapped[bool]
     """It came from a later run than the one that the review was drawn from."""
+    inherited: Mapped[bool]
+    """It had a grade before it came into the review."""
 
 
 class Hold(Base):

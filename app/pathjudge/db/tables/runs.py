@@ -22,6 +22,8 @@ class Run(Base):
     status: Mapped[str] = mapped_column(index=True)
     command: Mapped[str | None]
     """The worker id of the command that waits for this run, if one started it."""
+    outside: Mapped[bool] = mapped_column(default=False)
+    """Its answers are a submitter's."""
     erased: Mapped[int] = mapped_column(default=0)
     """How many of its cases have been erased since it was frozen."""
     source: Mapped[dict[str, Any]]
