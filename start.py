@@ -24,7 +24,7 @@ def install(extras: str) -> None:
     print(f"Installing pathjudge in {ENVIRONMENT}. This takes a few minutes.", file=sys.stderr)
     try:
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-        pip = [PYTHON, "-m", "pip", "install", "--quiet", "-c", "constraints.txt"]
+        pip = [PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", "-c", "constraints.txt"]
         subprocess.run([*pip, "-e", f".[{extras}]"], check=True, cwd=ROOT, stdout=sys.stderr)
     except subprocess.CalledProcessError:
         sys.exit("The installation failed. On Debian and Ubuntu it needs the package python3-venv.")
@@ -34,6 +34,8 @@ def install(extras: str) -> None:
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("pathjudge needs Python 3.11 or newer.")
+    # Modules are compiled on first use, which spares minutes of installing, and must then be kept.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if arguments[:1] == ["test"]:
         install("local,dev")
         return subprocess.call([PYTHON, "-m", "pytest", "-n", "3", *arguments[1:]], cwd=ROOT)

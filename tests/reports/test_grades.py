@@ -121,7 +121,7 @@ def test_a_later_model_is_not_corrected_with_the_grades_it_inherits(store):
     assert (list(report.agreement.by_model), report.agreement.n) == (["old"], 100)
     assert list(report.agreement.withheld_models) == ["new"]
     assert (report.comparisons[0].basis, report.pooled.models) == ("judge-scored", ["old"])
-    assert "new is not corrected (it was not in the sample from the start" in " ".join(
+    assert "new is not corrected (its sampled answers are not all graded" in " ".join(
         report.summary
     )
     store.grade(second, sample)

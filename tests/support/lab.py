@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -100,6 +101,8 @@ class Lab:
                 stdout=out,
                 stderr=out,
                 env=os.environ | environment,
+                # A shell that starts the tests in the background has them ignore Ctrl-C.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
         process.log = log
         self._processes.append(process)

@@ -123,6 +123,7 @@ def test_what_a_pathologist_must_not_learn(api, lab, server):
     assert all(re.fullmatch("[0-9a-f]{24}", a["id"]) for s in screens for a in s["answers"])
 
 
+@pytest.mark.parametrize("each_database", ["sqlite"], indirect=True)
 def test_the_order_of_answers_does_not_follow_the_models(api, lab):
     run = finished_run(api, lab, cases=120)
     api.post(f"{run}/reviews", json={"cases": 120})

@@ -13,7 +13,7 @@ from pathjudge.stats.correction import Correction, corrected_accuracy, not_corre
 
 Basis = Literal["corrected", "judge-scored"]
 
-_INHERITS = "it was not in the sample from the start, and its answers there are not all graded"
+_INHERITS = "its sampled answers are not all graded, and those that are were not reached by chance"
 
 
 @dataclass(frozen=True, eq=False)
