@@ -51,6 +51,7 @@ def test_two_names_are_related(relation, reference, answer, expected):
         ("Mucinous cystadenoma", "Borderline mucinous cystadenoma"),
         ("Lipoma", "Lipoma-like liposarcoma"),
         ("Fibroadenoma", "Carcinoma arising in fibroadenoma"),
+        ("Meningioma", "Anaplastic meningioma"),
     ],
 )
 def test_a_look_alike_is_refused_in_both_directions(relation, one, other):

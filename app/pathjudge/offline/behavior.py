@@ -6,7 +6,7 @@ from pathjudge.offline.vocabulary import Vocabulary
 
 MALIGNANT = re.compile(
     r"(?!non|pseudo|pre).*(?:carcinoma|sarcoma|lymphoma|leukemia|melanoma|myeloma|mesothelioma)"
-    r"|malignan(?:t|cy)|maligna|cancer|metastatic"
+    r"|malignan(?:t|cy)|maligna|cancer|metastatic|anaplastic|dedifferentiated|sarcomatous"
 )
 
 
