@@ -13,7 +13,7 @@ from pathjudge.stats.correction import Correction, corrected_accuracy, not_corre
 
 Basis = Literal["corrected", "judge-scored"]
 
-_INHERITS = "its sampled answers are not all graded, and those that are were not reached by chance"
+_INHERITS = "its sampled answers are not all graded, and grades from before are no random part"
 
 
 @dataclass(frozen=True, eq=False)
