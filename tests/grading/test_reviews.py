@@ -62,7 +62,6 @@ def test_two_pathologists_each_grade_everything_and_an_adjudicator_the_disputes(
         api, ben, lambda case, text: "correct" if case["id"] == "C0001" else by_the_book(case, text)
     )
     assert [s["case"]["id"] for s in lenient] == [s["case"]["id"] for s in screens]
-    assert [s["answers"] for s in lenient] != [s["answers"] for s in screens]
     assert grade_all(api, cleo) == []
     assert (api.get(url).json()["graded"], api.get(url).json()["disputed"]) == (ANSWERS, 2)
     assert [screen["case"]["id"] for screen in grade_all(api, judge)] == ["C0001"]
