@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 from sqlalchemy.orm import Session
@@ -80,5 +81,10 @@ def _wait(db: Database, run_id: int, observer: Observer) -> None:
             shown = time.monotonic()
         return over
 
-    while not patiently(is_over, seconds=_DATABASE_PATIENCE_SECONDS):
-        time.sleep(_POLL_SECONDS)
+    # Ctrl-C reaches the main thread only. Inside the database's driver, it would turn into
+    # another error, so the main thread does nothing but wait.
+    with ThreadPoolExecutor(1) as thread:
+        while not patiently(
+            lambda: thread.submit(is_over).result(), seconds=_DATABASE_PATIENCE_SECONDS
+        ):
+            time.sleep(_POLL_SECONDS)
