@@ -53,22 +53,29 @@ def _stacked(text: str) -> Markup:
     return Markup("{}<small>{}</small>").format(value, ends[:-1]) if bracket else escape(value)
 
 
-@cache
-def _environment() -> jinja2.Environment:
+def page_environment(package: str) -> jinja2.Environment:
+    """For a package's templates: all text is escaped, and figures are worded alike."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("pathjudge.reports"),
+        loader=jinja2.PackageLoader(package),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters.update(
-        percent=wording.percent, interval=wording.interval, moment=wording.moment, plural=plural
+        percent=wording.percent,
+        interval=wording.interval,
+        moment=wording.moment,
+        spaced=wording.spaced,
+        plural=plural,
     )
-    environment.filters.update(
-        spaced=wording.spaced, stacked=_stacked, svg=lambda d: Markup(svg(d))
-    )
-    environment.filters.update(breaking=_breaking)
+    return environment
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = page_environment("pathjudge.reports")
+    environment.filters.update(stacked=_stacked, breaking=_breaking, svg=lambda d: Markup(svg(d)))
     environment.globals.update(
         wording=wording, whose=whose, prompts=_prompts, crossed_rows=_crossed_rows
     )

@@ -7,9 +7,9 @@ import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
-from pathjudge.reports import wording
+from pathjudge.reports.page import page_environment
 from pathjudge.roles import Role
-from pathjudge.text import plural, printable, shorten
+from pathjudge.text import printable, shorten
 from pathjudge.web.sessions import csrf_token
 
 _LAB = {"Datasets": "/datasets", "Runs": "/runs", "Reviews": "/reviews", "Audits": "/audits"}
@@ -44,19 +44,6 @@ def render(request: Request, template: str, *, status: int = 200, **values: obje
 
 @cache
 def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("pathjudge.web"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(
-        percent=wording.percent,
-        interval=wording.interval,
-        moment=wording.moment,
-        plural=plural,
-        shorten=shorten,
-        spaced=lambda name: str(name).replace("_", " "),
-    )
+    environment = page_environment("pathjudge.web")
+    environment.filters.update(shorten=shorten)
     return environment
