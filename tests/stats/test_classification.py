@@ -1,0 +1,116 @@
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn import metrics as sk
+from sklearn.calibration import calibration_curve
+
+from benchmarks.classifier_coverage import DESIGNS, measure
+from pathjudge.stats.calibration import calibration
+from pathjudge.stats.classification import NO_CLASS, classification, compare_classifiers
+from pathjudge.stats.comparisons import mcnemar
+
+
+@settings(max_examples=40)
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(NO_CLASS, 5)), min_size=1, max_size=40))
+def test_the_values_equal_scikit_learns(pairs):
+    y, said = np.array(pairs).T
+    found = classification(y, said, classes=6)
+    named = {"labels": sorted({*y, *said} - {NO_CLASS}), "zero_division": 0}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        macro, weighted, each = (
+            sk.precision_recall_fscore_support(y, said, average=average, **named)
+            for average in ("macro", "weighted", None)
+        )
+        expected = {
+            "balanced_accuracy": sk.balanced_accuracy_score(y, said),
+            "accuracy": sk.accuracy_score(y, said),
+            "mcc": sk.matthews_corrcoef(y, said) if min(len({*y}), len({*said})) > 1 else None,
+            **dict(zip(["macro_precision", "macro_recall", "macro_f1"], macro, strict=False)),
+            **{"weighted_precision": weighted[0], "weighted_f1": weighted[2]},
+        }
+    assert {name: e.value for name, e in found.metrics.items()} == pytest.approx(expected)
+    for at, *figures in zip(named["labels"], *each[:3], strict=True):
+        ours = found.per_class[at]
+        assert [e.value or 0 for e in (ours.precision, ours.recall, ours.f1)] == pytest.approx(
+            figures
+        )
+    assert (found.confusion == sk.confusion_matrix(y, said, labels=[*range(6), NO_CLASS])[:6]).all()
+    for estimate in found.metrics.values():
+        assert estimate.reason or -1 <= estimate.low <= estimate.value <= estimate.high <= 1
+
+
+@pytest.mark.parametrize("classes", [2, 3, 9])
+def test_always_naming_one_class_scores_one_over_the_classes(classes):
+    y = [0] * 500 + list(range(classes))
+    found = classification(y, [0] * len(y), classes=classes).metrics
+    assert found["balanced_accuracy"].value == pytest.approx(1 / classes)
+    assert found["mcc"].value is None
+
+
+@pytest.mark.parametrize("right", [70, 97, 100])
+def test_independent_items_get_clopper_and_pearsons_interval(right):
+    y = np.arange(100) % 2
+    found = classification(y, np.where(np.arange(100) < right, y, 1 - y), classes=2)
+    accuracy, exact = found.metrics["accuracy"], stats.binomtest(right, 100).proportion_ci()
+    assert (accuracy.low, accuracy.high) == pytest.approx(exact, abs=0.008)
+
+
+def test_copies_of_a_patients_item_add_no_certainty():
+    y = np.arange(40) % 2
+    said = np.where(np.arange(40) < 28, y, 1 - y)
+    once = classification(y, said, classes=2).metrics["macro_f1"]
+    copied = [np.repeat(each, 50) for each in (y, said, np.arange(40))]
+    many = classification(*copied[:2], classes=2, patients=copied[2]).metrics["macro_f1"]
+    assert (many.low, many.high) == pytest.approx((once.low, once.high), abs=0.01)
+    alone = classification(y, said, classes=2, patients=["a"] * 40).metrics["accuracy"]
+    assert (alone.value, alone.low) == (0.7, None)
+
+
+def test_a_paired_test_of_accuracy_is_mcnemars():
+    at = np.arange(200)
+    y = at % 2
+    first, second = np.where(at < 5, 1 - y, y), np.where(at >= 186, 1 - y, y)
+    found = compare_classifiers(y, first, second, metric="accuracy", classes=2, draws=40_000)
+    assert found.estimate.value == pytest.approx(9 / 200)
+    assert found.p == pytest.approx(mcnemar(first_only=14, second_only=5, n=200).p, abs=0.008)
+    assert compare_classifiers(y, first, first, metric="macro_f1", classes=2).p == 1
+
+
+@settings(max_examples=20)
+@given(st.integers(0, 2**31), st.integers(1, 20))
+def test_the_bins_equal_scikit_learns(seed, bins):
+    rng = np.random.default_rng(seed)
+    confidence, right = rng.random(50), np.arange(50) % 3 > 0
+    found = calibration(confidence, right, bins=bins)
+    accuracy, mean = calibration_curve(right, confidence, n_bins=bins)
+    filled = [each for each in found.bins if each.n]
+    assert [each.accuracy.value for each in filled] == pytest.approx(accuracy)
+    assert [each.confidence for each in filled] == pytest.approx(mean)
+    sizes = [each.n for each in filled]
+    assert found.ece.value == pytest.approx(np.average(abs(accuracy - mean), weights=sizes))
+
+
+def test_bins_are_open_below_and_closed_above():
+    found = calibration([0.2, 0.6, 0.6001, 1.0], [0, 1, 0, 1])
+    assert [at for at, each in enumerate(found.bins) if each.n] == [2, 8, 9, 14]
+    assert found.ece.value == pytest.approx((0.2 + 0.4 + 0.6001 + 0) / 4)
+
+
+def test_intervals_hold_the_truth_where_a_patients_items_are_alike():
+    held, false_gaps, width = measure(
+        DESIGNS["20 patients, 97% right"], 20, np.random.default_rng(0)
+    )
+    assert min(held) >= 0.9
+    assert false_gaps <= 0.1
+    assert width < 4
+
+
+@pytest.mark.parametrize(("y", "said"), [([], []), ([0, 2], [0, 0]), ([0, 1], [0]), ([0.5], [0])])
+def test_what_is_no_class_is_refused(y, said):
+    with pytest.raises(ValueError, match="must"):
+        classification(y, said, classes=2)
