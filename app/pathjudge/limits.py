@@ -16,6 +16,12 @@ IMAGE_PIXELS = 150_000_000
 IMAGES_PER_CASE = 100
 TEXT_CHARACTERS = 100_000
 NAME_CHARACTERS = 200
+CLASSES = 100
+CLASSIFIERS = 20
+RESULTS = 100
+"""Classifiers, counted once for each task of a benchmark."""
+GROUPS = 50
+BINS = 100
 
 
 def show_bytes(size: int) -> str:

@@ -61,7 +61,8 @@ def shorten(text: str, length: int = 60) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    ending = "es" if noun.endswith(("ch", "ss")) else "s"
+    return f"{count:,} {noun}{'' if count == 1 else ending}"
 
 
 def checked_name(name: str, what: str) -> str:

@@ -36,7 +36,11 @@ RULES = {
         GET /datasets, GET /datasets/{id}, GET /datasets/{id}/case, GET /runs, GET /runs/{id},
         GET /runs/{id}/answers, GET /reviews, GET /reviews/{id}, GET /audits, GET /metrics,
         POST /v1/runs/{id}/rejudge, GET /v1/runs/{id}/report.zip, POST /v1/audits, GET /v1/audits,
-        GET /v1/audits/{id}, GET /v1/audits/{id}/report, GET /v1/audits/{id}/report.html""",
+        GET /v1/audits/{id}, GET /v1/audits/{id}/report, GET /v1/audits/{id}/report.html,
+        POST /v1/benchmarks, GET /v1/benchmarks, GET /v1/benchmarks/{id}, GET /benchmarks,
+        DELETE /v1/benchmarks/{id}, GET /v1/benchmarks/{id}/report, GET /benchmarks/{id},
+        GET /v1/benchmarks/{id}/report.html, GET /v1/benchmarks/{id}/report.zip,
+        GET /v1/benchmarks/{id}/predictions.csv""",
     "pathologist": """
         GET /v1/grading/next, GET /v1/grading/progress, PUT /v1/grading/answers/{id},
         DELETE /v1/grading/answers/{id}, GET /v1/grading/answers/{id}/images/{number},

@@ -25,7 +25,7 @@ def test_no_request_causes_a_server_error(lab):
             (user(api, "Team", "submitter"), "submissions|package|leaderboard|openings"),
             (
                 user(api, "Lab", "researcher"),
-                "/v1/(datasets|runs|reviews|audits|images|session|me)|/health",
+                "/v1/(datasets|runs|reviews|audits|benchmarks|images|session|me)|/health",
             ),
             (user(api, "Root", "admin"), "/v1/(models|users|events)|erasures"),
         ):

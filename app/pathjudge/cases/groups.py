@@ -19,11 +19,15 @@ Groups = dict[str, list[int]]
 
 
 def group_cases(cases: Sequence[Case], attribute: str) -> Groups:
+    return group_values([case.attributes.get(attribute, NOT_STATED) for case in cases])
+
+
+def group_values(values: Sequence[str]) -> Groups:
     """Spellings that differ in case or spaces are one group, under the most common of them."""
     members: Groups = defaultdict(list)
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
-    for position, case in enumerate(cases):
-        value = " ".join(case.attributes.get(attribute, NOT_STATED).split())
+    for position, written in enumerate(values):
+        value = " ".join(written.split())
         members[key := group_key(value)].append(position)
         spellings[key][value] += 1
     groups = {_usual(spellings[key]): positions for key, positions in members.items()}

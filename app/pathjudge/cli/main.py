@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from pathjudge.cli import audit, backup, evaluation, report, service, users
+from pathjudge.cli import audit, backup, benchmarks, evaluation, report, service, users
 from pathjudge.cli.console import INTERRUPTED, say
 from pathjudge.errors import InputError, PathjudgeError
 
@@ -38,6 +38,7 @@ def build_app() -> typer.Typer:
     app.command("report")(report.report)
     app.command("audit")(audit.audit)
     app.command("rubric")(audit.print_rubric)
+    app.command("score")(benchmarks.score)
     app.command("serve")(service.serve)
     app.command("worker")(service.worker)
     app.command("backup")(backup.backup)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from pathjudge import limits
 from pathjudge.scale import Level
 
 NOTHING_RAN, UNRESOLVED = 1, 3
@@ -45,6 +46,22 @@ Concurrency = Annotated[
 ]
 Fresh = Annotated[
     bool, option(ASKING, None, "Ask again, and reuse nothing from before.", "--fresh")
+]
+
+REPORTING = "The report"
+BenchmarkName = Annotated[
+    str | None, option(REPORTING, "TEXT", "What to call the benchmark.", "--name")
+]
+By = Annotated[list[str] | None, option(REPORTING, "COLUMN", "Break results down by this column.")]
+Bins = Annotated[
+    int,
+    option(REPORTING, "N", "Bins of the calibration error. Default 15.", min=1, max=limits.BINS),
+]
+Seed = Annotated[
+    int, option(REPORTING, "N", "For all that is random. Default 0.", min=0, max=2**31 - 1)
+]
+Exports = Annotated[
+    bool, option(REPORTING, None, "Also write SVG, PDF, CSV, XLSX and LaTeX.", "--exports")
 ]
 
 

@@ -13,12 +13,13 @@ from sqlalchemy.pool import StaticPool
 
 from pathjudge.db.database import Database
 from pathjudge.db.migrate import HEAD, migrate, stored_format
-from pathjudge.db.tables import Base, Image, Run, WorkerProcess
+from pathjudge.db.tables import Base, Benchmark, BenchmarkFile, Image, Run, WorkerProcess
 from pathjudge.errors import ConflictError, InputError, Problem
 from pathjudge.runs.states import ACTIVE_RUN, RunStatus
 from pathjudge.worker.lanes import stop_run
 
-_ROWS_AT_ONCE, _IMAGES_AT_ONCE = 1000, 16
+_ROWS_AT_ONCE, _LARGE_ROWS_AT_ONCE = 1000, 16
+_LARGE = {each.__tablename__ for each in (Image, Benchmark, BenchmarkFile)}
 
 
 def back_up(db: Database, path: Path) -> int:
@@ -72,7 +73,7 @@ def _tables() -> list[Table]:
 def _copy(source: Connection, target: Connection) -> int:
     copied = 0
     for table in _tables():
-        size = _IMAGES_AT_ONCE if table is Image.__table__ else _ROWS_AT_ONCE
+        size = _LARGE_ROWS_AT_ONCE if table.name in _LARGE else _ROWS_AT_ONCE
         rows = source.execute(select(table).execution_options(yield_per=size))
         for some in rows.mappings().partitions():
             target.execute(table.insert(), [dict(row) for row in some])

@@ -107,6 +107,10 @@ class Drawing:
         self.height += LINE * len(lines) + 8
 
 
+Draw = Callable[[Callable[[str], str]], dict[str, Drawing]]
+"""Lays figures out by name, with the given way to spell."""
+
+
 def text_width(text: str, size: float = SIZE) -> float:
     """Enough for the widest of the fonts that a reader is likely to get."""
     return size * sum(map(_ems, text))

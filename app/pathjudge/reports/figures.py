@@ -27,7 +27,6 @@ from pathjudge.stats.proportions import wilson
 from pathjudge.text import plural
 
 _OUTCOME_COLOURS = (BLUE, WHITE), (SKY, INK), (ORANGE, INK), ("#c5ced6", INK), (INK, WHITE)
-_PALEST, _DARKEST = (247, 251, 255), (8, 69, 148)
 
 
 def draw_figures(report: Report, spell: Callable[[str], str] = str) -> dict[str, Drawing]:
@@ -135,10 +134,7 @@ def _heat_map(drawing: Drawing, report: Report) -> None:
         text = ("–" if share is None else f"{100 * share:.0f}") + "†" * bool(is_open)
         if cell.too_few or share is None:
             return Tile(text if share is None else f"({text})", colour=SOFT)
-        mixed = (round(a + share * (b - a)) for a, b in zip(_PALEST, _DARKEST, strict=True))
-        return Tile(
-            text, fill=f"#{bytes(mixed).hex()}", colour=WHITE if share > 0.66 else "#000000"
-        )
+        return plots.shaded(text, share)
 
     values = sorted(pooled, key=lambda v: (pooled[v].too_few, -(pooled[v].accuracy.value or 0)))
     cells = [[model.by[attribute][value] for model in models] for value in values]

@@ -3,7 +3,7 @@
 import io
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -13,11 +13,12 @@ from sqlalchemy.orm import Session
 from pathjudge.cases.groups import breakdowns
 from pathjudge.errors import InputError, Problem
 from pathjudge.reports.answers import JudgedAnswer, find_answers, judges_reason, read_answers
-from pathjudge.reports.drawing import svg
+from pathjudge.reports.drawing import Draw, svg
 from pathjudge.reports.figures import FIGURE_NAMES, draw_figures
 from pathjudge.reports.outcomes import Outcomes
 from pathjudge.reports.page import render_report
 from pathjudge.reports.schema import Report
+from pathjudge.reports.table import Table
 from pathjudge.reports.tables import TABLE_NAMES, report_tables
 from pathjudge.tables.writer import Cell, Sheets, write_csv, write_xlsx
 
@@ -64,37 +65,45 @@ def write_report(session: Session, outcomes: Outcomes, report: Report, folder: P
 
 def write_everything(session: Session, outcomes: Outcomes, report: Report, folder: Path) -> None:
     """The report, with its figures as SVG and PDF and its tables as CSV, XLSX and LaTeX."""
-    from pathjudge.reports.pdf import figures_as_pdf
-
     prepare_folder(folder)
     write_report(session, outcomes, report, folder)
-    tables = report_tables(report)
+    files = exported(lambda spell: draw_figures(report, spell), report_tables(report))
+    answers = read_answers(session, outcomes, find_answers(outcomes))
+    files["answers.xlsx"] = _workbook(
+        "answers.xlsx", {"answers": _answers_table(outcomes, answers)}
+    )
+    replace_files(folder, files, EXPORTS)
+
+
+def exported(draw: Draw, tables: Mapping[str, Table]) -> dict[str, bytes]:
+    """Figures as SVG and PDF, and tables as CSV, LaTeX and XLSX, by the names of their files."""
+    from pathjudge.reports.pdf import figures_as_pdf
+
     sheets = {name: table.numbers() for name, table in tables.items()}
-    files = {
-        f"figures/{name}.svg": svg(each).encode() for name, each in draw_figures(report).items()
-    }
-    files |= {f"figures/{name}.pdf": data for name, data in figures_as_pdf(report).items()}
+    files = {f"figures/{name}.svg": svg(each).encode() for name, each in draw(str).items()}
+    files |= {f"figures/{name}.pdf": data for name, data in figures_as_pdf(draw).items()}
     for name, table in tables.items():
         write_csv(text := io.StringIO(newline=""), *sheets[name])
         files[f"tables/{name}.csv"] = text.getvalue().encode()
         files[f"tables/{name}.tex"] = table.latex(name).encode()
-    answers = read_answers(session, outcomes, find_answers(outcomes))
-    books: dict[str, Sheets] = {
-        "tables.xlsx": sheets,
-        "answers.xlsx": {"answers": _answers_table(outcomes, answers)},
-    }
-    for name, book in books.items():
-        with _translated(folder / name):
-            write_xlsx(data := io.BytesIO(), book)
-        files[name] = data.getvalue()
+    return files | {"tables.xlsx": _workbook("tables.xlsx", sheets)}
+
+
+def replace_files(folder: Path, files: Mapping[str, bytes], earlier: Iterable[str]) -> None:
     for name, content in files.items():
         prepare_folder((folder / name).parent)
         with replacing(folder / name) as out:
             out.buffer.write(content)
     # A figure or table of an earlier report must not pass for one of this.
-    for name in set(EXPORTS) - files.keys():
+    for name in set(earlier) - files.keys():
         with _translated(folder / name):
             (folder / name).unlink(missing_ok=True)
+
+
+def _workbook(name: str, sheets: Sheets) -> bytes:
+    with _translated(Path(name)):
+        write_xlsx(data := io.BytesIO(), sheets)
+    return data.getvalue()
 
 
 def json_line(answer: JudgedAnswer) -> str:

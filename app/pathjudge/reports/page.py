@@ -53,6 +53,14 @@ def _stacked(text: str) -> Markup:
     return Markup("{}<small>{}</small>").format(value, ends[:-1]) if bracket else escape(value)
 
 
+def _setting(value: object) -> str:
+    if isinstance(value, dict):
+        return "; ".join(f"{name}: {_setting(each)}" for name, each in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(_setting, value))
+    return "–" if value is None else ("no", "yes")[value] if isinstance(value, bool) else str(value)
+
+
 def page_environment(package: str) -> jinja2.Environment:
     """For a package's templates: all text is escaped, and figures are worded alike."""
     environment = jinja2.Environment(
@@ -76,6 +84,7 @@ def page_environment(package: str) -> jinja2.Environment:
 def _environment() -> jinja2.Environment:
     environment = page_environment("pathjudge.reports")
     environment.filters.update(stacked=_stacked, breaking=_breaking, svg=lambda d: Markup(svg(d)))
+    environment.filters.update(setting=_setting)
     environment.globals.update(
         wording=wording, whose=whose, prompts=_prompts, crossed_rows=_crossed_rows
     )

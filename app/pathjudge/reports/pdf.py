@@ -15,9 +15,7 @@ from matplotlib.patches import Circle, Rectangle
 from matplotlib.text import Text as Label
 from matplotlib.transforms import Affine2D
 
-from pathjudge.reports.drawing import Anchor, Box, Dot, Drawing, Line, Shape, Text
-from pathjudge.reports.figures import draw_figures
-from pathjudge.reports.schema import Report
+from pathjudge.reports.drawing import Anchor, Box, Dot, Draw, Drawing, Line, Shape, Text
 
 _BUNDLED = "DejaVu Sans"
 _ALIGNMENTS: dict[Anchor, Literal["left", "center", "right"]] = {
@@ -31,7 +29,7 @@ _POINTS_PER_PIXEL = 72 / _PIXELS_PER_INCH
 _LOCK = threading.Lock()
 
 
-def figures_as_pdf(report: Report) -> dict[str, bytes]:
+def figures_as_pdf(draw: Draw) -> dict[str, bytes]:
     """A letter that no installed font has is spelt as its code, so that names stay distinct."""
     families = [_BUNDLED]
 
@@ -45,7 +43,7 @@ def figures_as_pdf(report: Report) -> dict[str, bytes]:
 
     # Journals refuse Type 3 fonts, which are the default.
     with _LOCK, matplotlib.rc_context({"pdf.fonttype": 42, "savefig.bbox": "standard"}):
-        return {name: _pdf(each, families) for name, each in draw_figures(report, spell).items()}
+        return {name: _pdf(each, families) for name, each in draw(spell).items()}
 
 
 def _pdf(drawing: Drawing, families: Sequence[str]) -> bytes:

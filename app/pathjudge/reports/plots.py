@@ -11,6 +11,7 @@ from pathjudge.reports.drawing import (
     LINE,
     PALE,
     RULE,
+    SKY,
     SMALL,
     SOFT,
     WHITE,
@@ -20,10 +21,12 @@ from pathjudge.reports.drawing import (
     Line,
     text_width,
 )
+from pathjudge.stats.calibration import Bin
 from pathjudge.stats.estimate import Estimate
 
 _LABEL_ROOM = 190
 _TICK_STEPS = (1, 2, 5, 10, 20, 25, 50)
+_PALEST, _DARKEST = (247, 251, 255), (8, 69, 148)
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,11 @@ class Tile:
     fill: str = PALE
     colour: str = INK
     bold: bool = False
+
+
+def shaded(text: str, share: float) -> Tile:
+    mixed = (round(a + share * (b - a)) for a, b in zip(_PALEST, _DARKEST, strict=True))
+    return Tile(text, fill=f"#{bytes(mixed).hex()}", colour=WHITE if share > 0.66 else "#000000")
 
 
 def ticks(shares: Sequence[float]) -> list[int]:
@@ -204,6 +212,38 @@ def profile(
         label = [*drawing.wrap(name, step - 8), *drawing.wrap(remark, step - 8)]
         drawing.write(x, bottom + 8 + LINE * len(label) / 2, label, "middle")
         drawing.height = max(drawing.height, bottom + 12 + LINE * len(label))
+
+
+def reliability(drawing: Drawing, bins: Sequence[Bin]) -> None:
+    """Accuracy against confidence, and beside it how many items each bin holds."""
+    marks, top, side = range(0, 101, 20), 26, 240
+    y = scale(marks, top + side, top)
+    x, beside = scale(marks, 40, 40 + side), scale(marks, 400, 400 + side)
+    for across, title in (x, "Accuracy, %"), (beside, "Items in each bin"):
+        drawing.write(across(0), 9, title, size=SMALL)
+        drawing.write(across(0.5), y(0) + 31, "Confidence, %", "middle", size=SMALL)
+        for mark in marks:
+            drawing.write(across(mark / 100), y(0) + 14, str(mark), "middle", size=SMALL)
+    for mark in marks:
+        at = mark / 100
+        drawing.add(Line([(x(0), y(at)), (x(1), y(at))], "#dfe5ea"))
+        drawing.add(Line([(x(at), y(0)), (x(at), y(1))], "#dfe5ea"))
+        drawing.write(x(0) - 8, y(at), str(mark), "end", size=SMALL)
+    drawing.add(Line([(x(0), y(0)), (x(1), y(1))], SOFT))
+    most = max(each.n for each in bins)
+    for count in 0, most:
+        drawing.add(Line([(beside(0), y(count / most)), (beside(1), y(count / most))], "#dfe5ea"))
+        drawing.write(beside(0) - 8, y(count / most), f"{count:,}", "end", size=SMALL)
+    for each in bins:
+        right = each.accuracy
+        if each.confidence is None or right.value is None:
+            continue
+        at, width = x(each.confidence), beside(each.up_to) - beside(each.above) - 1
+        if right.low is not None and right.high is not None:
+            drawing.add(Line([(at, y(right.low)), (at, y(right.high))], BLUE, 1.2))
+        drawing.add(Dot(at, y(right.value), 3.5, BLUE, BLUE))
+        drawing.add(Box(beside(each.above), y(each.n / most), width, side * each.n / most, SKY))
+    drawing.height = y(0) + 40
 
 
 def _mark(

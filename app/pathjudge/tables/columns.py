@@ -18,6 +18,8 @@ class Column:
     """Scores rest on it: a rival header is refused even beside one with the exact name."""
     repeats: bool = False
     """May be spread over numbered columns (image 1, image 2), read as one line each."""
+    family: str = ""
+    """A pattern for many headers, as for p_CLASS. They become extras, under their exact text."""
 
     def matches(self, header: str) -> bool:
         keys = {header_key(alias) for alias in [self.name, *self.aliases.split(",")]} - {""}
@@ -38,6 +40,10 @@ class Layout:
 def header_key(header: str) -> str:
     """Equal for "Case ID", "case_id" and "CaseId*", and for "Age (years)" and "age"."""
     return "".join(words(re.sub(r"(?i)[(（\[](s|y|yrs?|years?|required|m/f)[)）\]]", "", header)))
+
+
+def in_family(header: str, columns: Sequence[Column]) -> bool:
+    return any(column.family and re.fullmatch(column.family, header) for column in columns)
 
 
 def attribute_name(header: str) -> str:
@@ -71,6 +77,9 @@ def match_header(
     named = {column.name: overrides[column.name] for column in columns if column.name in overrides}
     claimed = {header_key(header) for header in named.values()}
     filled = [(position, cell) for position, cell in enumerate(cells) if cell and len(cell) < 200]
+    filled = [
+        (at, cell) for at, cell in filled if cell in named.values() or not in_family(cell, columns)
+    ]
     for column in columns:
         if column.name in named:
             wanted = Column(named[column.name], repeats=column.repeats)

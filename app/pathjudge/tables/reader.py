@@ -8,7 +8,14 @@ from itertools import zip_longest
 
 from pathjudge import limits
 from pathjudge.errors import InputError, Problem
-from pathjudge.tables.columns import Column, Layout, attribute_name, header_key, match_header
+from pathjudge.tables.columns import (
+    Column,
+    Layout,
+    attribute_name,
+    header_key,
+    in_family,
+    match_header,
+)
 from pathjudge.tables.delimited import read_delimited
 from pathjudge.tables.encodings import decode
 from pathjudge.tables.grid import Grid
@@ -132,7 +139,7 @@ def _name_extras(
     for at, cell in enumerate(header):
         if not cell or at in taken:
             continue
-        name = attribute_name(cell)
+        name = cell if in_family(cell, columns) else attribute_name(cell)
         if any(column.name == name for column in columns):
             name = f"other_{name}"
         if name in extras:

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from pathjudge.errors import PathjudgeError
 from pathjudge.web.api import (
     audits,
+    benchmarks,
     datasets,
     grading,
     health,
@@ -26,6 +27,7 @@ from pathjudge.web.api import (
 from pathjudge.web.context import Service
 from pathjudge.web.headers import SafeHeaders
 from pathjudge.web.pages import admin, entrance, errors, outside, studies
+from pathjudge.web.pages import benchmarks as benchmark_pages
 from pathjudge.web.pages import reviews as review_pages
 from pathjudge.web.problems import MEDIA_TYPE, ProblemDetails, describe
 
@@ -49,6 +51,7 @@ _TAGS = {
     "reviews": "Random samples of a run's cases, for pathologists to grade.",
     "grading": "The pathologist's side. Nothing here tells a model, a verdict or another's grade.",
     "audits": "How far a judge agrees with graded answers.",
+    "benchmarks": "Results of classifiers: of patches, of slides, and of uploaded predictions.",
     "submissions": "Answers from outside teams, who never see a reference or a verdict.",
     "users": "Roles and tokens.",
     "service": "Whether the service is up.",
@@ -63,12 +66,14 @@ _API = (
     reviews,
     grading,
     audits,
+    benchmarks,
     submissions,
     users,
     session,
     health,
 )
-ROUTERS = [part.routes for part in (*_API, entrance, studies, review_pages, outside, admin)]
+_PAGES = (entrance, studies, review_pages, benchmark_pages, outside, admin)
+ROUTERS = [part.routes for part in (*_API, *_PAGES)]
 
 
 def create_app(service: Service) -> FastAPI:

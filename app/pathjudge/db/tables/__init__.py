@@ -2,6 +2,7 @@
 
 from pathjudge.db.tables.accounts import Event, Token, User
 from pathjudge.db.tables.base import Base
+from pathjudge.db.tables.benchmarks import Benchmark, BenchmarkFile
 from pathjudge.db.tables.calls import Answer, RegisteredModel, Series, Verdict
 from pathjudge.db.tables.cases import CaseImage, CaseVersion, Dataset, Erasure, Image
 from pathjudge.db.tables.grading import (
@@ -29,6 +30,8 @@ __all__ = [
     "Answer",
     "Audit",
     "Base",
+    "Benchmark",
+    "BenchmarkFile",
     "CaseImage",
     "CaseVersion",
     "Dataset",

@@ -12,7 +12,13 @@ from pathjudge.roles import Role
 from pathjudge.text import printable, shorten
 from pathjudge.web.sessions import csrf_token
 
-_LAB = {"Datasets": "/datasets", "Runs": "/runs", "Reviews": "/reviews", "Audits": "/audits"}
+_LAB = {
+    "Datasets": "/datasets",
+    "Runs": "/runs",
+    "Reviews": "/reviews",
+    "Audits": "/audits",
+    "Benchmarks": "/benchmarks",
+}
 MENUS = {
     Role.ADMIN: _LAB | {"Models": "/models", "Users": "/users", "Activity": "/activity"},
     Role.RESEARCHER: _LAB,

@@ -1,0 +1,322 @@
+"""The table of predictions: read from any classifier, and written with every benchmark."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pathjudge import limits
+from pathjudge.cases.groups import NOT_STATED, group_values
+from pathjudge.classifiers.probabilities import PATTERN, PREFIX, read_probabilities
+from pathjudge.classifiers.task import Classifier, Predictions, Task, task_titles
+from pathjudge.errors import InputError, Problem
+from pathjudge.stats.arrays import Flags, Floats
+from pathjudge.stats.classification import NO_CLASS
+from pathjudge.tables.columns import Column, attribute_name, check_overrides
+from pathjudge.tables.reader import Row, Table, TableOptions
+from pathjudge.tables.sources import Upload, open_table
+from pathjudge.tables.writer import Cell
+from pathjudge.text import group_key, plural, shorten, storable, words
+
+LABEL = Column(
+    "label",
+    "true label, true class, class, truth, ground truth, y true, target, actual, diagnosis",
+    required=True,
+    decisive=True,
+)
+PATIENT = Column("patient", "patient id, case id, case, subject, subject id")
+COLUMNS = (
+    Column("id", "item, sample, sample id, image, file, filename, slide id, patch", required=True),
+    LABEL,
+    Column(
+        "prediction", "predicted, predicted label, predicted class, pred, y pred", decisive=True
+    ),
+    PATIENT,
+    Column("model", "classifier"),
+    Column("task"),
+    Column("unresolved"),
+    Column("p_CLASS", family=PATTERN),
+)
+MAGNIFICATION = "magnification"
+
+
+class Entry(NamedTuple):
+    table: Table
+    row: Row
+    probabilities: dict[str, float]
+
+    def cell(self, name: str) -> str:
+        return self.row.cells.get(name, "")
+
+    def refuse(self, message: str) -> None:
+        self.table.refuse(self.row.number, message)
+
+    def warn(self, message: str) -> None:
+        self.table.warn(self.row.number, message)
+
+
+@dataclass(frozen=True)
+class Scored:
+    tables: list[Table]
+    tasks: list[Task]
+
+
+def read_predictions(
+    sources: Sequence[Path | Upload], options: TableOptions, *, by: Sequence[str] = ()
+) -> Scored:
+    """Each file is a model, unless it has a column of models. ``by`` names other columns."""
+    check_overrides(options.columns, COLUMNS[:-1])
+    tables = []
+    entries: dict[str, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
+    for source, default in zip(sources, _model_names(sources), strict=True):
+        with open_table(source, COLUMNS, options, usual_name="predictions") as (table, _):
+            tables.append(table)
+        for entry in _entries(table):
+            entries[entry.cell("task")][entry.cell("model") or default].append(entry)
+    _check(tables)
+    if sum(map(len, entries.values())) > limits.RESULTS or any(
+        len(models) > limits.CLASSIFIERS for models in entries.values()
+    ):
+        raise InputError(
+            f"One benchmark takes {limits.CLASSIFIERS} models to a task, and {limits.RESULTS} "
+            "over all its tasks."
+        )
+    attributes = chosen_attributes(tables, by)
+    tasks = [_task(name, models, attributes) for name, models in entries.items()]
+    _check(tables)
+    return Scored(tables, [task for task in tasks if task])
+
+
+def chosen_attributes(tables: Sequence[Table], by: Sequence[str]) -> list[str]:
+    """The columns that ``by`` names, and magnification wherever there is one."""
+    present = {name for table in tables for name in table.extra_headers}
+    for name in by:
+        if attribute_name(name) not in present:
+            raise InputError(Problem(f"has no other column {shorten(name)!r}", tables[0].place))
+    chosen = list(dict.fromkeys([*map(attribute_name, by), *({MAGNIFICATION} & present)]))
+    for name in chosen:
+        values = {row.extras.get(name, "") for table in tables for row in table.rows}
+        if len(set(map(group_key, values))) > limits.GROUPS:
+            message = f"{name} has more than {limits.GROUPS} values, too many to break down by"
+            raise InputError(Problem(message, tables[0].place))
+    return chosen
+
+
+def predictions_table(tasks: Sequence[Task]) -> tuple[list[str], Iterator[list[Cell]]]:
+    """In the form that ``read_predictions`` reads."""
+    models = [(task, model) for task in tasks for model in task.models]
+    weighed = [task for task, model in models if model.predictions.probabilities is not None]
+    classes = list(dict.fromkeys(name for task in weighed for name in task.classes))
+    attributes = list(dict.fromkeys(name for task in tasks for name in task.attributes))
+    header = ["task", "model", "id", "patient", "label", "prediction", "unresolved"]
+
+    def rows(title: str, task: Task, model: Classifier) -> Iterator[list[Cell]]:
+        said, chances = model.predictions, model.predictions.probabilities
+        for at, id_ in enumerate(task.ids):
+            of_class = (
+                {}
+                if chances is None
+                else dict(zip(task.classes, chances[at].tolist(), strict=True))
+            )
+            yield [
+                *(title, model.name, id_, task.patients[at] if task.patients else None),
+                task.classes[task.labels[at]],
+                None if said.classes[at] == NO_CLASS else task.classes[said.classes[at]],
+                said.failures.get(at),
+                *(
+                    task.attributes[name][at] if name in task.attributes else None
+                    for name in attributes
+                ),
+                *(of_class.get(name) for name in classes),
+            ]
+
+    titles = task_titles([(task.name, task.unit) for task in tasks])
+    return [*header, *attributes, *(PREFIX + name for name in classes)], (
+        row
+        for title, task in zip(titles, tasks, strict=True)
+        for model in task.models
+        for row in rows(title, task, model)
+    )
+
+
+def _model_names(sources: Sequence[Path | Upload]) -> list[str]:
+    names = [Path(source.name).stem or "model" for source in sources]
+    if len(set(names)) < len(names):
+        names = [
+            f"{source.resolve().parent.name}/{name}" if isinstance(source, Path) else name
+            for source, name in zip(sources, names, strict=True)
+        ]
+    return list(map(storable, names))
+
+
+def _check(tables: Sequence[Table]) -> None:
+    if problems := [problem for table in tables for problem in table.problems]:
+        raise InputError(problems)
+
+
+def _entries(table: Table) -> Iterator[Entry]:
+    for row, probabilities in zip(table.rows, read_probabilities(table), strict=True):
+        entry = Entry(table, row, probabilities)
+        for name in "id", "label":
+            if not entry.cell(name):
+                entry.refuse(f"the {name} is empty")
+        for name in "label", "prediction", "model", "task":
+            if len(entry.cell(name)) > limits.NAME_CHARACTERS:
+                entry.refuse(f"the {name} is longer than {limits.NAME_CHARACTERS} characters")
+        yield entry
+
+
+def _task(name: str, models: dict[str, list[Entry]], attributes: Sequence[str]) -> Task | None:
+    by_id = {model: _by_id(entries) for model, entries in models.items()}
+    items: dict[str, Entry] = {}
+    for entries in by_id.values():
+        for id_, entry in entries.items():
+            _check_alike(entry, items.setdefault(id_, entry))
+    for model, entries in by_id.items():
+        if missing := sorted(items.keys() - entries.keys()):
+            models[model][0].table.refuse(
+                None,
+                f"{shorten(model)} lacks {plural(len(missing), 'id')} that another model has, such "
+                f"as {shorten(missing[0])!r}. Add them, with no prediction where there is none",
+            )
+            return None
+    # The order of the rows must change nothing.
+    ids = sorted(items)
+    first = [items[id_] for id_ in ids]
+    every = [entry for entries in models.values() for entry in entries]
+    classes, numbers = _classes(first, every)
+    if len(classes) > limits.CLASSES:
+        first[0].table.refuse(
+            None, f"{len(classes):,} classes, and the most is {limits.CLASSES}. Are they free text?"
+        )
+        return None
+    labels = np.array([numbers[entry.cell("label")] for entry in first])
+    return Task(
+        name or "predictions",
+        "item",
+        classes,
+        ids,
+        labels,
+        [
+            Classifier(model, _predictions([entries[i] for i in ids], numbers, len(classes)))
+            for model, entries in by_id.items()
+        ],
+        patients_of(first[0].table, [entry.row for entry in first], ids),
+        {key: [entry.row.extras.get(key) or NOT_STATED for entry in first] for key in attributes},
+    )
+
+
+def patients_of(table: Table, rows: Sequence[Row], ids: Sequence[str]) -> list[str] | None:
+    """One spelling for each. A row that names no patient has one of its own."""
+    stated = [row.cells.get("patient", "") for row in rows]
+    if not any(stated):
+        return None
+    if bare := [row.number for row, patient in zip(rows, stated, strict=True) if not patient]:
+        table.warn(min(bare), f"{plural(len(bare), 'row')} without a patient; each counts as one")
+    patients = [f"(patient of {id_})" for id_ in ids]
+    for patient, positions in group_values(stated).items():
+        for at in positions if patient else ():
+            patients[at] = patient
+    return patients
+
+
+def _by_id(entries: Sequence[Entry]) -> dict[str, Entry]:
+    found: dict[str, Entry] = {}
+    for entry in entries:
+        if (first := found.setdefault(entry.cell("id"), entry)) is not entry:
+            entry.refuse(f"the id {shorten(entry.cell('id'))!r} is also in {_place(first)}")
+    return found
+
+
+def _place(entry: Entry) -> str:
+    return f"row {entry.row.number} of {entry.table.place}"
+
+
+def _check_alike(entry: Entry, first: Entry) -> None:
+    for name in "label", "patient":
+        ours, theirs = entry.cell(name), first.cell(name)
+        if ours != theirs and group_key(ours) != group_key(theirs):
+            entry.refuse(
+                f"the {name} is {shorten(ours)!r}, but {shorten(theirs)!r} in {_place(first)}"
+            )
+
+
+def _classes(first: Sequence[Entry], every: Sequence[Entry]) -> tuple[list[str], dict[str, int]]:
+    """The classes in natural order, and the number of each spelling of one."""
+    labelled = {group_key(name): name for name in group_values([e.cell("label") for e in first])}
+    headers = sorted({name for entry in every for name in entry.probabilities})
+    said = sorted({entry.cell(name) for entry in every for name in ("label", "prediction")} - {""})
+    known = dict(labelled)
+    meant = {text: known.setdefault(group_key(text), text) for text in said}
+    for header in headers:
+        # A header often has underscores where the label has spaces or hyphens.
+        alike = [name for name in labelled.values() if words(name) == words(header)]
+        is_loose = group_key(header) not in known and len(alike) == 1 and "_" in header
+        meant[header] = alike[0] if is_loose else known.setdefault(group_key(header), header)
+    classes = list(group_values(list(known.values())))
+    places = {name: at for at, name in enumerate(classes)}
+    return classes, {text: places[" ".join(name.split())] for text, name in meant.items()}
+
+
+def _predictions(entries: Sequence[Entry], numbers: dict[str, int], classes: int) -> Predictions:
+    labelled = {numbers[entry.cell("label")] for entry in entries}
+    chances = np.zeros((len(entries), classes))
+    for row, entry in zip(chances, entries, strict=True):
+        _fill(row, entry, numbers, labelled)
+    weighed = chances.any(axis=1)
+    stated = np.array([numbers.get(entry.cell("prediction"), NO_CLASS) for entry in entries])
+    derived = weighed & np.array(["prediction" not in entry.row.cells for entry in entries])
+    if (stated == NO_CLASS).all():
+        derived = weighed
+    said = np.where(derived, chances.argmax(axis=1), stated)
+    named, top = said != NO_CLASS, chances.max(axis=1)
+
+    def warn(among: Flags, what: str) -> None:
+        if found := [entries[at] for at in np.flatnonzero(among).tolist()]:
+            min(found, key=lambda e: e.row.number).warn(f"{plural(len(found), 'row')} {what}")
+
+    foreign = named & ~np.isin(said, list(labelled))
+    if named.any() and foreign[named].all() and len(labelled) > 1:
+        entry = entries[named.argmax()]
+        entry.refuse(
+            f"no prediction is one of the labels, such as {shorten(entry.cell('label'))!r}. "
+            "Name the classes alike in both"
+        )
+    if weighed.any():
+        for at in np.flatnonzero(named & ~weighed).tolist():
+            entries[at].refuse("the probabilities are empty, and this model has them elsewhere")
+    failures = {
+        at: cause
+        for at, entry in enumerate(entries)
+        if (cause := entry.cell("unresolved")) and not named[at]
+    }
+    warn(foreign, "with a prediction that is no row's label, counted as wrong")
+    warn(
+        derived & ((chances == top[:, None]).sum(axis=1) > 1),
+        "with a tie; the first class in order of names wins",
+    )
+    warn(
+        named & (chances[np.arange(len(said)), said] < top),
+        "where the prediction is not the likeliest class; the prediction counts",
+    )
+    return Predictions(said, chances if weighed.any() else None, failures)
+
+
+def _fill(row: Floats, entry: Entry, numbers: dict[str, int], labelled: set[int]) -> None:
+    given = {numbers[name]: chance for name, chance in entry.probabilities.items()}
+    if not given:
+        return
+    others = labelled - given.keys()
+    if len(given) < len(entry.probabilities):
+        entry.refuse("two columns of probabilities are for one class")
+    elif len(given) == len(others) == 1 and len(labelled) == 2:
+        # The usual way to state a binary classifier's output.
+        given[others.pop()] = 1 - sum(given.values())
+    elif numbers[label := entry.cell("label")] not in given:
+        entry.refuse(f"there is no probability under {PREFIX}{shorten(label)}")
+    elif abs((total := sum(given.values())) - 1) > min(0.1, 0.0051 * max(2, len(given))):
+        entry.refuse(f"the probabilities add up to {total:.3g}, not 1")
+    row[list(given)] = list(given.values())

@@ -1,0 +1,74 @@
+"""pathjudge score, and any benchmark's results in the terminal."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from pathjudge.cli import options
+from pathjudge.cli.options import REPORTING
+from pathjudge.text import printable
+
+if TYPE_CHECKING:
+    from pathjudge.reports.classifiers.schema import BenchmarkReport
+
+_METRICS_SHOWN = 3
+
+
+def score(
+    predictions: Annotated[
+        list[Path],
+        typer.Argument(
+            help="Tables of id, label, and prediction or p_CLASS; also patient, model and task.",
+            show_default=False,
+        ),
+    ],
+    out: options.Out,
+    metric: Annotated[
+        Literal["balanced_accuracy", "accuracy", "macro_f1", "weighted_f1"],
+        typer.Option(help="Ranks and compares the models.", rich_help_panel=REPORTING),
+    ] = "balanced_accuracy",
+    by: options.By = None,
+    name: options.BenchmarkName = None,
+    bins: options.Bins = 15,
+    seed: options.Seed = 0,
+    exports: options.Exports = False,
+    column: options.Columns = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Metrics, intervals and a report for the predictions of any classifier."""
+    from pathjudge.classifiers.predictions_table import read_predictions
+    from pathjudge.cli.display import Terminal
+    from pathjudge.db.database import Database
+    from pathjudge.operations import benchmarks
+    from pathjudge.settings import load_settings
+    from pathjudge.tables.columns import parse_overrides
+    from pathjudge.tables.reader import TableOptions
+
+    reading = TableOptions(parse_overrides(column or ()), sheet, encoding)
+    scored = read_predictions(predictions, reading, by=by or ())
+    for table in scored.tables:
+        Terminal().read(table)
+    benchmarks.prepare_out(out, *predictions)
+    with Database(load_settings()) as db:
+        result = benchmarks.score(scored, name=name, leading=metric, bins=bins, seed=seed)
+        benchmarks.publish(db, result, out, exports=exports)
+    show_benchmark(result.report, out)
+
+
+def show_benchmark(report: "BenchmarkReport", out: Path) -> None:
+    """Ends the command with its own status if any item is unresolved."""
+    from pathjudge.cli.display import show_table
+    from pathjudge.reports.classifiers import sentences, tables
+
+    if len(report.tasks) > 1:
+        show_table(tables.overview(report))
+    else:
+        show_table(tables.leaderboard(report, report.tasks[0], most=_METRICS_SHOWN))
+    for line in [*sentences.incomplete_notices(report), *report.summary, *report.warnings]:
+        print(printable(line))
+    print(printable(f"Report: {out.resolve() / 'report.html'}"))
+    if report.unresolved():
+        nothing = all(m.unresolved == task.n for task in report.tasks for m in task.models)
+        raise typer.Exit(options.NOTHING_RAN if nothing else options.UNRESOLVED)
