@@ -94,6 +94,16 @@ class Terminal:
             self._logged = time.monotonic()
             say(", ".join(counts))
 
+    def count(self, label: str, done: int, total: int) -> None:
+        if not self._tasks:
+            self._bars.start()
+        if label not in self._tasks:
+            self._tasks[label] = self._bars.add_task(printable(label))
+        self._bars.update(self._tasks[label], completed=done, total=total, refresh=True)
+        if not messages().is_terminal and time.monotonic() - self._logged > _LOG_LINE_SECONDS:
+            self._logged = time.monotonic()
+            say(f"{label} {done}/{total}")
+
 
 @contextmanager
 def working(*, fresh: bool) -> Iterator[tuple[Database, Terminal]]:

@@ -4,6 +4,8 @@ import hashlib
 import io
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from PIL import ExifTags, Image, ImageCms, ImageOps, TiffImagePlugin, UnidentifiedImageError
@@ -36,11 +38,32 @@ class PreparedImage:
 
 def prepare_image(data: bytes, *, max_size: int = DEFAULT_MAX_SIZE) -> PreparedImage:
     """``max_size`` caps the longer side, in pixels."""
+    with _translated():
+        return _prepare(data, max_size)
+
+
+def read_rgb(data: bytes) -> Image.Image:
+    """The same picture at its full size and without JPEG's loss, for a model in this process."""
+    with _translated():
+        image = _upright_srgb(_opened(data), data)
+    image.info.clear()
+    return image
+
+
+def as_jpeg(image: Image.Image) -> bytes:
+    """For a model behind a server."""
+    image = image.copy()
+    image.thumbnail((DEFAULT_MAX_SIZE, DEFAULT_MAX_SIZE), Image.Resampling.LANCZOS)
+    return _encode(image)
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             # Pillow warns of large images, which have a limit here, and of odd metadata.
             warnings.simplefilter("ignore")
-            return _prepare(data, max_size)
+            yield
     except Image.DecompressionBombError:
         raise _too_many_pixels() from None
     except UnidentifiedImageError:
@@ -70,13 +93,18 @@ def _too_many_pixels() -> TooLargeError:
     )
 
 
-def _prepare(data: bytes, max_size: int) -> PreparedImage:
+def _opened(data: bytes) -> Image.Image:
     image: Image.Image = Image.open(io.BytesIO(data), formats=_FORMATS)
     if isinstance(image, TiffImagePlugin.TiffImageFile):
         _choose_page(image)
-    width, height = image.size
-    if width * height > limits.IMAGE_PIXELS:
+    if image.width * image.height > limits.IMAGE_PIXELS:
         raise _too_many_pixels()
+    return image
+
+
+def _prepare(data: bytes, max_size: int) -> PreparedImage:
+    image = _opened(data)
+    width, height = image.size
     is_jpeg = image.format in ("JPEG", "MPO")
     pages = 1 if is_jpeg else getattr(image, "n_frames", 1)
     orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
@@ -89,6 +117,14 @@ def _prepare(data: bytes, max_size: int) -> PreparedImage:
             image.draft(image.mode, (1, 1))
             image.load()
             return PreparedImage(bare, width, height)
+    image = _upright_srgb(image, data)
+    image.thumbnail((max_size, max_size), Image.Resampling.LANCZOS)
+    return PreparedImage(_encode(image), *image.size, pages)
+
+
+def _upright_srgb(image: Image.Image, data: bytes) -> Image.Image:
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    profile = _foreign_profile(image)
     if _is_deep(image, data):
         from pathjudge.images.deep import read_deep
 
@@ -96,9 +132,7 @@ def _prepare(data: bytes, max_size: int) -> PreparedImage:
         image.getexif()[ExifTags.Base.Orientation] = orientation
     image.load()
     ImageOps.exif_transpose(image, in_place=True)
-    image = _to_srgb(_on_white(image), profile)
-    image.thumbnail((max_size, max_size), Image.Resampling.LANCZOS)
-    return PreparedImage(_encode(image), *image.size, pages)
+    return _to_srgb(_on_white(image), profile)
 
 
 def _choose_page(image: TiffImagePlugin.TiffImageFile) -> None:
