@@ -38,13 +38,13 @@ class PreparedImage:
 
 def prepare_image(data: bytes, *, max_size: int = DEFAULT_MAX_SIZE) -> PreparedImage:
     """``max_size`` caps the longer side, in pixels."""
-    with _translated():
+    with _translated(data):
         return _prepare(data, max_size)
 
 
 def read_rgb(data: bytes) -> Image.Image:
     """The same picture at its full size and without JPEG's loss, for a model in this process."""
-    with _translated():
+    with _translated(data):
         image = _upright_srgb(_opened(data), data)
     image.info.clear()
     return image
@@ -58,7 +58,7 @@ def as_jpeg(image: Image.Image) -> bytes:
 
 
 @contextmanager
-def _translated() -> Iterator[None]:
+def _translated(data: bytes) -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             # Pillow warns of large images, which have a limit here, and of odd metadata.
