@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is instant."""
 
+import gc
 import io
 import os
 import sys
@@ -11,6 +12,8 @@ import typer
 from pathjudge.cli import audit, backup, benchmarks, evaluation, report, service, users
 from pathjudge.cli.console import INTERRUPTED, say
 from pathjudge.errors import InputError, PathjudgeError
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 
 
 def _show_version(asked: bool) -> None:
@@ -53,6 +56,8 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # At Python's default of 700, the collector takes a fifteenth of a run's CPU.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             # A terminal that cannot show a letter must not end a run.

@@ -1,14 +1,15 @@
 """A model behind vLLM or any other OpenAI-compatible server."""
 
-import base64
 import json
 import os
 import time
 import urllib.request
+from contextlib import aclosing
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
+import pybase64
 from httpx_aiohttp import AiohttpTransport
 
 from pathjudge.inference.calls import EndpointError, Message, Reply, Schema
@@ -19,6 +20,11 @@ from pathjudge.text import storable
 
 # vLLM closes a connection that has been idle for 5 s; ours must go first.
 _KEEP_ALIVE_SECONDS = 4
+_HEADERS = {
+    "Content-Type": "application/json",
+    "Accept": "application/json",
+    "User-Agent": "pathjudge",
+}
 # In the order in which they are given up when an error names several.
 _OPTIONAL = ["top_p", "seed", "temperature", "response_format", "max_completion_tokens"]
 # A shorter key could be an ordinary word in an answer.
@@ -39,18 +45,16 @@ class RemoteModel:
         self._key = os.environ.get(model.key_variable, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise EndpointError(f"the key in {model.key_variable} holds characters that no key has")
-        headers = {"Content-Type": "application/json"}
+        self._headers = httpx.Headers(_HEADERS)
         if self._key:
-            headers["Authorization"] = f"Bearer {self._key}"
+            self._headers["Authorization"] = f"Bearer {self._key}"
         self._url = httpx.URL(f"{model.base_url}/chat/completions")
-        self._client = httpx.AsyncClient(
-            transport=transport or _transport(model),
-            headers=headers,
-            timeout=httpx.Timeout(model.timeout, connect=10),
-        )
+        self._extensions = {"timeout": httpx.Timeout(model.timeout, connect=10).as_dict()}
+        # No httpx client around it: cookies and redirects are unwanted, and cost a fifth of a call.
+        self._transport = transport or _transport(model)
 
     async def close(self) -> None:
-        await self._client.aclose()
+        await self._transport.aclose()
 
     async def complete(self, message: Message, schema: Schema | None = None) -> Reply:
         """Raises CallError or EndpointError once the retries are spent."""
@@ -93,8 +97,13 @@ class RemoteModel:
         return settings
 
     async def _post(self, body: bytes) -> httpx.Response:
+        request = httpx.Request(
+            "POST", self._url, content=body, headers=self._headers, extensions=self._extensions
+        )
         try:
-            return await self._client.post(self._url, content=body)
+            async with aclosing(await self._transport.handle_async_request(request)) as response:
+                await response.aread()
+            return response
         except httpx.ReadTimeout:
             seconds = self._model.timeout
             raise FaultError(f"no reply within {seconds:g} s; raise the model's timeout") from None
@@ -169,6 +178,6 @@ def _body(settings: dict[str, Any], message: Message) -> bytes:
                 chunks.append(json.dumps({"type": "text", "text": part}).encode())
             else:
                 opening = b'{"type": "image_url", "image_url": {"url": "data:image/jpeg;base64,'
-                chunks += [opening, base64.b64encode(part), b'"}}']
+                chunks += [opening, pybase64.b64encode(part), b'"}}']
         chunks.append(b"]")
     return b"".join([*chunks, b"}]}"])

@@ -19,7 +19,7 @@ from pathjudge.worker.lanes import start_run, stop_run
 from pathjudge.worker.process import INTERRUPTED, Worker
 from pathjudge.worker.queues import Queues, queue_names
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.2
 _PROGRESS_SECONDS = 1.0
 _DATABASE_PATIENCE_SECONDS = 300
 # The worker may be in the middle of another run's lane on the same endpoint.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -108,9 +109,15 @@ def unsigned(answer: str, names: Iterable[str]) -> str:
 
     A name anywhere else stays, since it could be a word of the diagnosis.
     """
+    pattern = _introduction(frozenset(names))
+    return pattern.sub(r"\1a model", answer) if pattern else answer
+
+
+@lru_cache(maxsize=16)
+def _introduction(names: frozenset[str]) -> re.Pattern[str] | None:
     spellings = {part for name in names for part in (name, name.rpartition("/")[2]) if part}
     if not spellings:
-        return answer
+        return None
     known = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
     introduction = r"\b(?:I am|I['’]m|my name is)\s+|(?:^|(?<=[.!\n]))\s*As\s+(?=\S+,\s+I\b)"
-    return re.sub(rf"(?i)({introduction})(?:{known})(?!\w)", r"\1a model", answer)
+    return re.compile(rf"(?i)({introduction})(?:{known})(?!\w)")

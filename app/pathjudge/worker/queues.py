@@ -60,7 +60,11 @@ class Queues:
         with self._db.translated():
             for name in names:
                 self._client.register_queue(
-                    name, global_concurrency=1, polling_interval_sec=_POLL_SECONDS
+                    name,
+ global_concurrency=1,
+ # Implied, but it lets the worker that has the lane poll without a write.
+ worker_concurrency=1,
+ polling_interval_sec=_POLL_SECONDS,
                 )
 
     def enqueue(self, session: Session, lane: Lane) -> None:
