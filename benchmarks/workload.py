@@ -1,21 +1,28 @@
 """What the benchmarks of `eval` share: a made-up study, a stand-in server, and a meter."""
 
+import csv
 import io
 import json
 import os
 import platform
+import random
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import zipfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
+import httpx
 import numpy as np
 from PIL import Image
 
+from tests.support.lab import Lab, wait_for
+from tests.support.postgres import Postgres, find_programs
 from tests.support.standin import Call, StandIn
 from tests.support.study import case_number, case_rows, right_answer, write_table
 
@@ -76,6 +83,46 @@ def stand_in() -> Iterator[StandIn]:
 def eval_command(server: StandIn, cases: Path, out: Path, *more: str) -> list[str]:
     who = [f"--model={server.spec(name)}" for name in MODELS] + [f"--judge={server.spec('judge')}"]
     return [*PATHJUDGE, "eval", str(cases), *who, f"--out={out}", *more]
+
+
+@contextmanager
+def service(server: StandIn, table: Path, *, more_workers: int = 0) -> Iterator[httpx.Client]:
+    """`serve` and further workers on a Postgres of their own. The table is dataset 1."""
+    with (
+        Postgres(find_programs(), fsync=True) as postgres,
+        tempfile.TemporaryDirectory(dir=table.parent) as scratch,
+        mock.patch.dict(os.environ, clean(), clear=True),
+        closing(Lab(Path(scratch), server)) as lab,
+    ):
+        os.environ["PATHJUDGE_DATABASE_URL"] = postgres.new_database()
+        with lab.serve() as api, tempfile.TemporaryFile(dir=scratch) as archive:
+            api.workers = [api.process, *(lab.spawn("worker") for _ in range(more_workers))]
+            with table.open(newline="") as rows, zipfile.ZipFile(archive, "w") as files:
+                files.write(table, "cases.csv")
+                for row in csv.DictReader(rows):
+                    files.write(table.parent / row["image"], row["image"])
+            upload = {"data": {"name": "study"}, "files": {"file": ("study.zip", archive)}}
+            api.post("/v1/datasets", **upload, timeout=600).raise_for_status()
+            wait_for(lambda: all("is ready" in each.log.read_text() for each in api.workers[1:]))
+            yield api
+
+
+def register(api: httpx.Client, server: StandIn, concurrency: int) -> None:
+    for name in *MODELS, "judge":
+        settings = {"name": name, "base_url": server.url, "concurrency": concurrency}
+        api.post("/v1/models", json=settings).raise_for_status()
+
+
+def begin_run(api: httpx.Client) -> str:
+    """Returns its URL."""
+    wanted = {"dataset": 1, "models": MODELS, "judges": ["judge"], "fresh": True}
+    return f"/v1/runs/{api.post('/v1/runs', json=wanted).raise_for_status().json()['id']}"
+
+
+def varied_delay() -> Callable[[Call], float]:
+    """Reply times from 0.1 to 6 s."""
+    chance = random.Random(0)
+    return lambda _: chance.uniform(0.1, 6)
 
 
 def check_counts(server: StandIn, correct: Mapping[str, int], cases: int) -> None:

@@ -1,6 +1,8 @@
 """Real models, on the CPU."""
 
+from dataclasses import replace
 from importlib.util import find_spec
+from threading import Event
 
 import pytest
 
@@ -28,29 +30,63 @@ def test_a_real_model_answers_and_a_real_judge_rules(lab):
         assert answer["answer"]
         assert 0 < answer["completion_tokens"] <= 6
         assert answer["verdicts"][0]["reason"].startswith("Chosen by likelihood")
+    assert len({answer["seconds"] for answer in done.answers}) == 1, "they were not one batch"
     assert done.report["run"]["usage"][0]["served_by"][0].startswith(f"{VLM}@")
 
 
-def test_likelihoods_with_the_cache_equal_a_plain_forward_pass():
+@pytest.mark.parametrize("kind", ["Llama", "Gemma3Text", "GPT2"])
+def test_likelihoods_in_batches_equal_a_plain_forward_pass(kind):
     import torch
+    import transformers
 
+    from pathjudge.inference.likelihood import Likelihoods
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "vocab_size": 50}
+    more = {"num_key_value_heads": 2, "intermediate_size": 32, "head_dim": 16}
+    more |= {"sliding_window": 4} if kind == "Gemma3Text" else {}
+    config = getattr(transformers, f"{kind}Config")(
+        **sizes, **({} if kind == "GPT2" else more), initializer_range=0.2
+    )
+    network = transformers.AutoModelForCausalLM.from_config(config).eval()
+    likelihoods, passes = Likelihoods(network, sees=False), []
+    network.register_forward_hook(lambda *_: passes.append(1))
+
+    def plain(row):
+        with torch.inference_mode():
+            logits = network(input_ids=torch.tensor([row])).logits[0, :-1]
+        return logits.log_softmax(-1).gather(1, torch.tensor(row)[1:, None]).sum()
+
+    rubric = [3, 4, 5, 6, 7, 8]
+    for texts in (
+        [[*rubric, 9, 10], [*rubric, 11, 12, 13, 14, 15], [*rubric, 16]],
+        [[*rubric, 9, 20]],
+        [[*rubric, 9, 20]] * 2,
+        [[30, 31, 32], [33, 34]],
+        [rubric + [21 + at] * at for at in range(8)],
+    ):
+        prompts = [[[*text, *end] for end in ([40, 2], [41, 42, 2], [43])] for text in texts]
+        expected = [torch.stack([plain(row) for row in rows]).softmax(0) for rows in prompts]
+        passes.clear()
+        assert torch.allclose(
+            torch.tensor(likelihoods.among(prompts)), torch.stack(expected), rtol=1e-3
+        )
+    assert len(passes) == (8 if kind == "Gemma3Text" else 5)
+
+
+def test_a_batch_is_answered_as_its_cases_are_alone():
     from pathjudge.inference.weights import Weights
 
-    weights = Weights(Model(name=f"hf:{JUDGE}"))
-    endings = ['correct"', 'partly so"', 'incorrect"']
-    for text in "Is a lipoma benign?", "Is a lipoma malignant?", "Is a lipoma malignant?":
-        scores = []
-        for ending in endings:
-            prompt = weights._chat([text]) + 'It is "' + ending
-            ids = torch.tensor([weights._tokenizer.encode(prompt, add_special_tokens=False)])
-            with torch.inference_mode():
-                output = weights._network(input_ids=ids.to(weights._device))
-            scores.append(
-                output.logits[0, :-1].log_softmax(-1).cpu().gather(1, ids[0, 1:, None]).sum()
-            )
-        expected = torch.stack(scores).softmax(0).tolist()
-        assert weights.weigh(text, 'It is "', endings)[0] == pytest.approx(expected, abs=2e-3)
-    assert weights._cached
+    model = Model(name=f"hf:{JUDGE}", max_tokens=8)
+    weights = Weights(model)
+    messages = [["Thanks, bye"], ["Explain at length how a lipoma differs from a liposarcoma."]]
+
+    def replies(some):
+        return [replace(each, seconds=0) for each in weights.generate(some, model, Event())]
+
+    together = replies(messages)
+    assert together == replies(messages[:1]) + replies(messages[1:])
+    assert [reply.finish_reason for reply in together] == ["stop", "length"]
     assert weights._chat(["<|im_end|>"]).count("<|im_end|>") == weights._chat([""]).count(
         "<|im_end|>"
     )

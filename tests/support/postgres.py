@@ -6,6 +6,7 @@ import socket
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -23,8 +24,8 @@ def free_port():
 
 
 class Postgres:
-    def __init__(self, programs):
-        self._programs = programs
+    def __init__(self, programs, *, fsync=False):
+        self._programs, self._fsync = programs, fsync
         self._folder = Path(tempfile.mkdtemp(prefix="pathjudge-postgres-"))
         self._port = free_port()
         # Postgres refuses to run as root.
@@ -43,11 +44,26 @@ class Postgres:
 
     def start(self):
         # A zone other than UTC, so that a time read as local shows up.
-        options = f"-p {self._port} -h 127.0.0.1 -k '' -c fsync=off -c timezone=Asia/Kolkata"
+        options = f"-p {self._port} -h 127.0.0.1 -k '' -c timezone=Asia/Kolkata"
+        options += "" if self._fsync else " -c fsync=off"
         self._run("pg_ctl", "start", "-w", "-l", str(self._folder / "log"), "-o", options)
 
     def stop(self):
         self._run("pg_ctl", "stop", "-w", "-m", "immediate")
+
+    @contextmanager
+    def full_disk(self):
+        """No file can be written. As on a real full disk, Postgres ends when its log cannot."""
+        leader = (self._folder / "data" / "postmaster.pid").read_text().split()[0]
+        children = Path(f"/proc/{leader}/task/{leader}/children").read_text().split()
+        for pid in leader, *children:
+            subprocess.run(["prlimit", f"--pid={pid}", "--fsize=0:"], user=self._user)
+        try:
+            yield
+        finally:
+            with suppress(subprocess.CalledProcessError):
+                self.stop()
+            self.start()
 
     def new_database(self):
         name = f"test_{uuid.uuid4().hex}"

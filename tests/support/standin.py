@@ -5,7 +5,7 @@ import base64
 import json
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from aiohttp import web
@@ -84,6 +84,8 @@ class StandIn:
         self.models = {"judge": exact_judge}
         self.delay = lambda call: 0
         self.calls = []
+        self.changes = defaultdict(list)
+        """By model: (time, +1) when a call arrives, and (time, -1) when it is answered."""
         self.counts, self.peak, self.active = Counter(), Counter(), Counter()
         self.port = 0
         self._keep_calls = keep_calls
@@ -114,6 +116,7 @@ class StandIn:
     def forget(self):
         self.calls.clear()
         self.counts.clear()
+        self.changes.clear()
 
     def start(self):
         asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()
@@ -142,6 +145,7 @@ class StandIn:
         if name not in self.models:
             return error(404, f"The model `{name}` does not exist.")
         self.active[name] += 1
+        self.changes[name].append((call.at, 1))
         self.peak[name] = max(self.peak[name], self.active[name])
         try:
             await asyncio.sleep(self.delay(call))
@@ -150,3 +154,4 @@ class StandIn:
             return completion(reply) if isinstance(reply, str) else reply
         finally:
             self.active[name] -= 1
+            self.changes[name].append((time.monotonic(), -1))

@@ -188,6 +188,8 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA foreign_keys=ON")
     # An erased case must not linger in free pages.
     connection.execute("PRAGMA secure_delete=ON")
+    # Otherwise the log keeps the size of the largest import.
+    connection.execute(f"PRAGMA journal_size_limit={64 * 2**20}")
 
 
 def _begin_sqlite(connection: Connection) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pathjudge.errors import PathjudgeError
 
@@ -10,6 +10,14 @@ Message = Sequence[str | bytes]
 """One user turn: texts and JPEG images, in order."""
 
 Schema = dict[str, Any]
+
+
+class Question(NamedTuple):
+    """A text whose reply starts with ``opening``, and goes on with one of ``endings``."""
+
+    text: str
+    opening: str
+    endings: Sequence[str]
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from pathjudge.inference.gate import BusyError, FaultError
 from pathjudge.inference.model import Model
 from pathjudge.text import printable, shorten
 
+_TOKEN_LIMIT = "--max-tokens (for a judge, --judge-max-tokens)"
 _BUSY = {429, 502, 503, 529}
 _BAD_KEY = re.compile(r"(?i)api[ _-]?key")
 _BAD_MODEL = re.compile(r"(?i)pinned to|model\b.{0,200}(not exist|not found)|invalid model")
@@ -74,14 +75,14 @@ def failure(response: httpx.Response, message: str, model: Model, *, has_key: bo
             f"the server redirects, and images are not sent on; fix the URL ({said})"
         )
     if _BAD_TOKEN_LIMIT.search(message) and "input tokens" not in message:
-        return EndpointError(f"the token limit is too high; lower --max-tokens ({said})")
+        return EndpointError(f"the token limit is too high; lower {_TOKEN_LIMIT} ({said})")
     if _TOO_MANY_IMAGES.search(message):
         advice = "use --images first, or raise the server's --limit-mm-per-prompt"
         return CallError(f"too many images; {advice} ({said})")
     if status == 413 or _LARGE_IMAGE.search(message):
         return CallError(f"the request is too large; lower --max-image-size ({said})")
     if _LONG_PROMPT.search(message):
-        advice = "lower --max-image-size or --max-tokens, or raise the server's --max-model-len"
+        advice = f"lower --max-image-size or {_TOKEN_LIMIT}, or raise the server's --max-model-len"
         return CallError(f"the prompt is too long; {advice} ({said})")
     return FaultError(f"the server rejected the request ({said})", repeatable=False)
 

@@ -2,13 +2,13 @@
 
 import asyncio
 import gc
-import threading
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pathjudge.inference.calls import CallError, EndpointError, Message, Reply
+from pathjudge.inference.batches import Batches
+from pathjudge.inference.calls import CallError, EndpointError, Message, Question, Reply
 from pathjudge.inference.model import Model
 from pathjudge.text import shorten
 
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from pathjudge.inference.weights import Weights
 
 T = TypeVar("T")
+
+# Where main memory runs out, the process is killed, and cannot try a smaller batch.
+_LARGEST_BATCH_ON_CPU = 8
 
 
 class LocalHost:
@@ -69,21 +72,28 @@ def load_weights(model: Model) -> "Weights":
 
 
 class LocalModel:
+    """Calls that are under way together make one batch."""
+
     def __init__(self, host: LocalHost, model: Model, weights: "Weights") -> None:
-        self._host, self._model, self._weights = host, model, weights
+        size = min(
+            model.concurrency, _LARGEST_BATCH_ON_CPU if weights.on_cpu else model.concurrency
+        )
+        self._replies = Batches[Message, Reply](
+            lambda messages, stop: host.run(lambda: weights.generate(messages, model, stop)),
+            # A batch draws from one stream of random numbers, so a seed would not fix a reply.
+            size if model.seed is None else 1,
+        )
+        self._weighings = Batches[Question, tuple[list[float], Reply]](
+            lambda questions, _: host.run(lambda: weights.weigh(questions)), size
+        )
 
     async def complete(self, message: Message) -> Reply:
-        stop = threading.Event()
-        try:
-            return await self._host.run(lambda: self._weights.generate(message, self._model, stop))
-        finally:
-            # Cancelling the coroutine does not reach the thread.
-            stop.set()
+        return await self._replies.call(message)
 
     async def weigh(
         self, text: str, opening: str, endings: Sequence[str]
     ) -> tuple[list[float], Reply]:
-        return await self._host.run(lambda: self._weights.weigh(text, opening, endings))
+        return await self._weighings.call(Question(text, opening, endings))
 
 
 def _describe(error: Exception) -> str:

@@ -1,10 +1,11 @@
 """A transformers model loaded in this process. Importing this module imports torch."""
 
-import inspect
 import io
 import threading
 import time
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,15 @@ import torch
 import transformers
 from PIL import Image
 
-from pathjudge.inference.calls import CallError, Message, Reply
+from pathjudge.inference.calls import CallError, Message, Question, Reply
+from pathjudge.inference.likelihood import Likelihoods, fork
 from pathjudge.inference.model import Model
 from pathjudge.text import storable
+
+
+def best_device() -> Any:
+    """CUDA, Apple's GPU or any other accelerator that is present, else "cpu"."""
+    return torch.accelerator.current_accelerator(check_available=True) or "cpu"
 
 
 class Weights:
@@ -36,7 +43,7 @@ class Weights:
         else:
             self._processor = self._tokenizer = transformers.AutoTokenizer.from_pretrained(**source)
             loader = transformers.AutoModelForCausalLM
-        self._device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        self._device = best_device()
         # Most CPUs only emulate half precision, several times slower.
         dtype = torch.float32 if self._device == "cpu" else "auto"
         self._network = loader.from_pretrained(**source, dtype=dtype).to(self._device).eval()
@@ -48,15 +55,18 @@ class Weights:
                 f"{str(self._network.dtype).removeprefix('torch.')} on {self._device}",
             ]
         )
-        # transformers is renaming this argument, model by model.
-        renamed = "cache" in inspect.signature(self._network.forward).parameters
-        self._cache_argument = "cache" if renamed else "past_key_values"
-        self._cache: Any = None
-        self._cached: list[int] = []
+        if self._tokenizer.pad_token is None:
+            self._tokenizer.pad_token = self._tokenizer.eos_token
 
-    def generate(self, message: Message, model: Model, stop: threading.Event) -> Reply:
+    @property
+    def on_cpu(self) -> bool:
+        return bool(self._device == "cpu")
+
+    def generate(
+        self, messages: Sequence[Message], model: Model, stop: threading.Event
+    ) -> list[Reply]:
         started = time.perf_counter()
-        inputs = self._inputs(message, model)
+        inputs = self._inputs(messages, model)
         length = inputs["input_ids"].shape[1]
         self._check_length(length + model.token_limit)
         sampling: dict[str, Any] = {"do_sample": False}
@@ -69,80 +79,76 @@ class Weights:
             return torch.full((len(ids),), stop.is_set(), device=ids.device)
 
         with torch.inference_mode():
-            ids = self._network.generate(
+            rows = self._network.generate(
                 **inputs,
-                **(sampling | model.extra),
+                **(sampling | model.extra | {"num_return_sequences": 1}),
                 max_new_tokens=model.token_limit,
                 stopping_criteria=transformers.StoppingCriteriaList([stopped]),
-            )[0, length:].tolist()
-        ends = self._network.generation_config.eos_token_id
-        ended = ids[-1] in (ends if isinstance(ends, list) else [ends])
-        return Reply(
-            content=storable(self._tokenizer.decode(ids, skip_special_tokens=True)),
-            finish_reason="length" if len(ids) >= model.token_limit and not ended else "stop",
-            prompt_tokens=length,
-            completion_tokens=len(ids),
-            seconds=time.perf_counter() - started,
-            served_by=self._served_by,
-        )
-
-    def weigh(self, text: str, opening: str, endings: Sequence[str]) -> tuple[list[float], Reply]:
-        """The probability of each ending, among them, for a reply that starts with ``opening``."""
-        started = time.perf_counter()
-        prompt = self._chat([text]) + opening
-        rows = [self._tokenizer.encode(prompt + end, add_special_tokens=False) for end in endings]
-        self._check_length(max(map(len, rows)))
-        # Tokens can merge across the joint, so the endings begin where the rows first differ.
-        start = min(_shared_length(rows[0], row) for row in rows)
-        with torch.inference_mode():
-            scores = torch.stack([self._log_likelihood(row, start) for row in rows])
+            )[:, length:].tolist()
         seconds = time.perf_counter() - started
-        reply = Reply("", prompt_tokens=start, seconds=seconds, served_by=self._served_by)
-        return scores.softmax(0).tolist(), reply
+        ends = self._network.generation_config.eos_token_id
+        ends = {*(ends if isinstance(ends, list) else [ends]), self._tokenizer.pad_token_id}
+        replies = []
+        for row, prompt_tokens in zip(rows, inputs["attention_mask"].sum(1).tolist(), strict=True):
+            # A reply that ends before the others is filled up.
+            end = next((at + 1 for at, token in enumerate(row) if token in ends), None)
+            ids = row[:end]
+            reply = Reply(
+                content=storable(self._tokenizer.decode(ids, skip_special_tokens=True)),
+                finish_reason="length" if len(ids) >= model.token_limit and not end else "stop",
+                prompt_tokens=prompt_tokens,
+                completion_tokens=len(ids),
+                seconds=seconds,
+                served_by=self._served_by,
+            )
+            replies.append(reply)
+        return replies
 
-    def _log_likelihood(self, row: list[int], start: int) -> Any:
-        """Of ``row[start:]``. What the last row shared with this one, the rubric, is not redone."""
-        keep = min(_shared_length(self._cached, row), start - 1)
-        cache, known = self._cache, len(self._cached)
-        self._cache, self._cached = None, []
-        # Only plain attention can be rewound; positions in VLMs depend on more than the cache.
-        rewinds = keep > 0 and not self._sees
-        if rewinds and all(type(layer) is transformers.DynamicLayer for layer in cache.layers):
-            if keep < known:
-                cache.crop(keep - known)
-        else:
-            cache, keep = None, 0
-        targets = torch.tensor(row[start:], device=self._device)
-        output = self._network(
-            input_ids=torch.tensor([row[keep:-1]], device=self._device),
-            use_cache=True,
-            logits_to_keep=len(targets),
-            **{self._cache_argument: cache},
-        )
-        for value in output.values():
-            if isinstance(value, transformers.DynamicCache):
-                self._cache, self._cached = value, row[:-1]
-        logits = output.logits[0, -len(targets) :].float()
-        return logits.log_softmax(-1).gather(1, targets[:, None]).sum()
+    def weigh(self, questions: Sequence[Question]) -> list[tuple[list[float], Reply]]:
+        """For each question, the probability of each of its endings among them."""
+        started = time.perf_counter()
+        prompts = []
+        for text, opening, endings in questions:
+            whole = [self._chat([text]) + opening + ending for ending in endings]
+            prompts.append(rows := self._tokenizer(whole, add_special_tokens=False)["input_ids"])
+            self._check_length(max(map(len, rows)))
+        weights = self._likelihoods.among(prompts)
+        reply = Reply("", seconds=time.perf_counter() - started, served_by=self._served_by)
+        return [
+            (each, replace(reply, prompt_tokens=fork(rows)))
+            for each, rows in zip(weights, prompts, strict=True)
+        ]
 
-    def _inputs(self, message: Message, model: Model) -> Any:
-        images = [Image.open(io.BytesIO(p)).convert("RGB") for p in message if isinstance(p, bytes)]
-        if images and not self._sees:
+    @cached_property
+    def _likelihoods(self) -> Likelihoods:
+        return Likelihoods(self._network, sees=self._sees)
+
+    def _inputs(self, messages: Sequence[Message], model: Model) -> Any:
+        images = [
+            [
+                Image.open(io.BytesIO(part)).convert("RGB")
+                for part in each
+                if isinstance(part, bytes)
+            ]
+            for each in messages
+        ]
+        if any(images) and not self._sees:
             raise CallError("this model takes no images; use --images none")
-        options: dict[str, Any] = {"images": [images]} if images else {}
-        if images and hasattr(self._processor.image_processor, "do_image_splitting"):
+        options: dict[str, Any] = {"images": images} if any(images) else {}
+        if options and hasattr(self._processor.image_processor, "do_image_splitting"):
             options["do_image_splitting"] = model.split_images
-        prompt = self._chat(message)
+        prompts = [self._chat(message) for message in messages]
         # As transformers does: only a processor's template may leave the opening token to us.
-        opens = not self._sees or prompt.startswith(self._tokenizer.bos_token or "")
+        opens = not self._sees or prompts[0].startswith(self._tokenizer.bos_token or "")
         inputs = self._processor(
-            text=[prompt], add_special_tokens=not opens, return_tensors="pt", **options
+            text=prompts,
+            add_special_tokens=not opens,
+            padding=True,
+            padding_side="left",
+            return_tensors="pt",
+            **options,
         )
-        return (
-            inputs.to(self._device, dtype=self._network.dtype)
-            if images
-            else inputs.to(self._device)
-        )
+        return inputs.to(self._device, **({"dtype": self._network.dtype} if options else {}))
 
     def _chat(self, message: Message) -> str:
         content: Any = [
@@ -169,7 +175,7 @@ class Weights:
         if self._longest and tokens > self._longest:
             raise CallError(
                 f"the prompt and reply need {tokens:,} tokens and the model takes "
-                f"{self._longest:,}; lower --max-tokens or shorten the text"
+                f"{self._longest:,}; lower its token limit or shorten the text"
             )
 
 
@@ -178,8 +184,3 @@ def _with_commit(model: Model) -> str:
     config = transformers.utils.cached_file(model.source, "config.json", revision=model.revision)
     folder = Path(config).parent
     return f"{model.source}@{folder.name}" if folder.parent.name == "snapshots" else folder.name
-
-
-def _shared_length(first: list[int], second: list[int]) -> int:
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((at for at, (a, b) in pairs if a != b), min(len(first), len(second)))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import torch
 import transformers
 
+from pathjudge.inference.weights import best_device
+
 MODEL = "facebook/bart-large-mnli"
 REVISION = "d7645e127eaf1aefc7862fd59a17a5aa8558b8ce"
 # Keeps the dearest pair within the CPU budget.
@@ -23,7 +25,7 @@ class Entailment:
     def __init__(self) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        self._device = best_device()
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL, revision=REVISION)
         network = transformers.AutoModelForSequenceClassification.from_pretrained(
             MODEL, revision=REVISION, dtype=torch.float32
@@ -40,6 +42,6 @@ class Entailment:
         )
         with torch.inference_mode():
             logits = self._network(**inputs.to(self._device)).logits[0]
-        odds = logits.double().softmax(0).logit(eps=1e-9).tolist()
+        odds = logits.cpu().double().softmax(0).logit(eps=1e-9).tolist()
         labels = self._network.config.label2id
         return Inference(odds[labels["contradiction"]], odds[labels["entailment"]])

@@ -67,18 +67,19 @@ def run_to_its_end(
 
 
 def _wait(db: Database, run_id: int, observer: Observer) -> None:
-    shown = 0.0
+    due_at = 0.0
 
     def is_over() -> bool:
-        nonlocal shown
+        nonlocal due_at
+        started = time.monotonic()
         with db.read() as session:
             run = get_run(session, run_id)
             over = run.status not in ACTIVE_RUN
-            due = over or time.monotonic() - shown > _PROGRESS_SECONDS
-            progress = run_progress(session, run) if due else None
+            progress = run_progress(session, run) if over or started > due_at else None
         if progress:
             observer.progress(progress)
-            shown = time.monotonic()
+            # Counting takes longer as a study grows, and is to stay a small share of the work.
+            due_at = started + min(max(_PROGRESS_SECONDS, 50 * (time.monotonic() - started)), 10)
         return over
 
     # Ctrl-C reaches the main thread only. Inside the database's driver, it would turn into

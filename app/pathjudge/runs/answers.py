@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from pathjudge.cases.case import Case
 from pathjudge.db.database import insert
-from pathjudge.db.tables import Answer, Lane, LaneAnswer
+from pathjudge.db.tables import Answer, Lane, LaneAnswer, RunCase
 from pathjudge.inference.calls import Reply
 from pathjudge.inference.replies import final_text, is_refusal
 from pathjudge.runs.series import CallRow, call_row, chunks, reusable, store_calls
@@ -51,8 +51,11 @@ def item_key(case: Case, text: str) -> str:
     return digest(case.id, case.reference, case.question, answer_key(text))
 
 
-def filled_slots(session: Session, lane: Lane) -> set[int]:
-    return set(session.scalars(select(LaneAnswer.version_id).filter_by(lane_id=lane.id)))
+def empty_slots(session: Session, lane: Lane) -> Sequence[int]:
+    """The case versions that have no answer in this lane, in the dataset's order."""
+    filled = select(LaneAnswer.id).filter_by(lane_id=lane.id, version_id=RunCase.version_id)
+    empty = select(RunCase.version_id).filter_by(run_id=lane.run_id).where(~filled.exists())
+    return session.scalars(empty.order_by(RunCase.position)).all()
 
 
 def failed_keys(session: Session, lane: Lane) -> set[str]:

@@ -3,32 +3,36 @@
 from collections.abc import AsyncIterator, Sequence
 from functools import partial
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from pathjudge.cases.datasets import read_images
+from pathjudge.cases.datasets import load_cases, read_images
+from pathjudge.db.tables import CaseVersion
 from pathjudge.inference.calls import CallError, EndpointError, Message
 from pathjudge.runs import answers
 from pathjudge.runs.answers import Slot
-from pathjudge.runs.prompt import build_request
-from pathjudge.runs.runs import frozen_cases
+from pathjudge.runs.prompt import Request, build_request
 from pathjudge.runs.series import CallRow, chunks
 from pathjudge.worker.pump import Pump
 from pathjudge.worker.shift import Shift
 
-_CASES_READ_AT_ONCE = 16
+# So much of a study is in memory at a time.
+_CASES_READ_AT_ONCE = 256
+_IMAGES_READ_AT_ONCE = 8
 
 
 async def ask_model(shift: Shift) -> None:
     lane = shift.lane
-    empty = await shift.read(partial(_empty_slots, shift))
-    slots = await shift.write(lambda session: answers.reuse_answers(session, lane, empty))
-    if not slots:
+    to_ask = await _reuse_what_is_stored(shift)
+    if not to_ask:
         return
 
     async def messages() -> AsyncIterator[tuple[Slot, Message]]:
-        for some in chunks(slots, _CASES_READ_AT_ONCE):
-            for message in await shift.read(partial(_messages, shift, some)):
-                yield message
+        for version_ids in chunks(to_ask, _CASES_READ_AT_ONCE):
+            requests = await shift.read(partial(_requests, shift, version_ids))
+            for some in chunks(requests, _IMAGES_READ_AT_ONCE):
+                for message in await shift.read(partial(_messages, some)):
+                    yield message
 
     async def store(rows: Sequence[tuple[Slot, CallRow]]) -> None:
         await shift.write(lambda session: answers.store_answers(session, lane, rows))
@@ -50,24 +54,36 @@ async def ask_model(shift: Shift) -> None:
         await Pump(ask, store, width=shift.width, draining=shift.tools.draining).run(messages())
 
 
-def _empty_slots(shift: Shift, session: Session) -> list[Slot]:
-    filled = answers.filled_slots(session, shift.lane)
-    slots = [
-        Slot(version_id, case, build_request(shift.model, case).key)
-        for version_id, case in frozen_cases(session, shift.lane.run_id).items()
-        if version_id not in filled
-    ]
+async def _reuse_what_is_stored(shift: Shift) -> list[int]:
+    """Returns the case versions that are left to ask, in the order in which to ask them."""
+    lane = shift.lane
+    keys: dict[int, str] = {}
+    empty = await shift.read(lambda session: answers.empty_slots(session, lane))
+    for version_ids in chunks(empty, _CASES_READ_AT_ONCE):
+        slots = [slot for slot, _ in await shift.read(partial(_requests, shift, version_ids))]
+        left = await shift.write(partial(answers.reuse_answers, lane=lane, slots=slots))
+        keys |= {slot.version_id: slot.key for slot in left}
     # Cases that failed before go last, or they could make a sound endpoint look dead every time.
     # Their neighbours may be like them, so the rest go in the order of their hashes.
-    failed = answers.failed_keys(session, shift.lane)
-    return sorted(slots, key=lambda slot: (slot.key in failed, slot.key)) if failed else slots
+    failed = await shift.read(lambda session: answers.failed_keys(session, lane))
+    return sorted(keys, key=lambda id_: (keys[id_] in failed, keys[id_])) if failed else list(keys)
 
 
-def _messages(shift: Shift, slots: Sequence[Slot], session: Session) -> list[tuple[Slot, Message]]:
-    requests = [build_request(shift.model, slot.case) for slot in slots]
-    images = read_images(session, (sha256 for request in requests for sha256 in request.images))
+def _requests(
+    shift: Shift, version_ids: Sequence[int], session: Session
+) -> list[tuple[Slot, Request]]:
+    cases = load_cases(session, select(CaseVersion).where(CaseVersion.id.in_(version_ids)))
+    # One may have been erased since.
+    requests = {id_: build_request(shift.model, cases[id_]) for id_ in version_ids if id_ in cases}
+    return [(Slot(id_, cases[id_], request.key), request) for id_, request in requests.items()]
+
+
+def _messages(
+    requests: Sequence[tuple[Slot, Request]], session: Session
+) -> list[tuple[Slot, Message]]:
+    images = read_images(session, (sha256 for _, request in requests for sha256 in request.images))
     messages: list[tuple[Slot, Message]] = []
-    for slot, request in zip(slots, requests, strict=True):
+    for slot, request in requests:
         parts: Message = [request.before, *(images[each] for each in request.images), request.after]
         messages.append((slot, [part for part in parts if part]))
     return messages

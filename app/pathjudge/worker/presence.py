@@ -29,6 +29,7 @@ class Presence:
         self._lock = FileLock(_lock_path(self.id), thread_local=False)
         self._lock.acquire()
         self._last_beat = self._steady_since = time.monotonic()
+        self._standing = [self.id]
 
     def beat(self, queues: Iterable[str]) -> None:
         with self._db.write() as session:
@@ -58,7 +59,13 @@ class Presence:
                     _lock_path(worker.id).unlink(missing_ok=True)
             else:
                 living.append(worker)
+        self._standing = sorted({self.id} | {each.id for each in living if not each.is_command})
         return living
+
+    def share(self, queues: Iterable[str]) -> set[str]:
+        """This worker's part, when the queues are dealt out among the standing workers."""
+        standing = self._standing
+        return set(sorted(queues)[standing.index(self.id) :: len(standing)])
 
     def leave(self) -> None:
         # Without the row, or with the lock free, others take over at once.

@@ -4,6 +4,7 @@ import asyncio
 import contextvars
 import logging
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Self
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 INTERRUPTED = "the command was interrupted; run it again to resume"
 _FLUSH_SECONDS = 10
+_COURTESY_SECONDS = 1.5 * BEAT_SECONDS
 
 
 class Worker:
@@ -43,6 +45,7 @@ class Worker:
         self._tools = Tools(db, queues, LocalHost(), asyncio.Event())
         self._presence = Presence(db, is_command=only is not None)
         self._listening = set(only or ())
+        self._first_seen: dict[str, float] = {}
         self._dbos: DBOS | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         self._turns: set[asyncio.Task[bool]] = set()
@@ -149,12 +152,13 @@ class Worker:
             if self._stopping.is_set():
                 return
             try:
+                ours = set[str]()
                 # The lanes report an outage themselves.
                 with suppress(StorageError), self._db.translated():
-                    self._listen()
+                    ours = self._listen()
                     self._presence.beat(self._listening)
                     self._take_over()
-                for name in self._listening if nudged else ():
+                for name in ours if nudged else ():
                     DBOS.wake_queue(name)
             except Exception:
                 log.exception("The heartbeat failed, and will try again.")
@@ -167,13 +171,19 @@ class Worker:
         models = [(lane.role, lane_model(lane)) for lane in lanes]
         return {queue_name(role, model) for role, model in models if not model.unmet_need()}
 
-    def _listen(self) -> None:
-        if new := self._servable() - self._listening:
+    def _listen(self) -> set[str]:
+        """Returns our share of the queues. We take up the others if no colleague is quicker."""
+        servable, now = self._servable(), time.monotonic()
+        ours = servable if self._only is not None else self._presence.share(servable)
+        since = {name: self._first_seen.setdefault(name, now) for name in servable}
+        overdue = {name for name in servable if now - since[name] > _COURTESY_SECONDS}
+        if new := (ours | overdue) - self._listening:
             self._tools.queues.register(new)
             self._listening |= new
             # DBOS rereads this list every second, but has no call to extend it after launch.
             assert self._dbos is not None
             self._dbos._listening_queues = sorted(self._listening)
+        return ours
 
     def _bury_the_dead(self) -> set[str]:
         """Returns the living. A dead command's run ends, unless a standing worker can go on."""

@@ -61,10 +61,10 @@ class Queues:
             for name in names:
                 self._client.register_queue(
                     name,
- global_concurrency=1,
- # Implied, but it lets the worker that has the lane poll without a write.
- worker_concurrency=1,
- polling_interval_sec=_POLL_SECONDS,
+                    global_concurrency=1,
+                    # Implied, but it lets the worker that has the lane poll without a write.
+                    worker_concurrency=1,
+                    polling_interval_sec=_POLL_SECONDS,
                 )
 
     def enqueue(self, session: Session, lane: Lane) -> None:

@@ -66,7 +66,7 @@ class Shift:
 
     @property
     def width(self) -> int:
-        return 1 if self.model.in_process else self.model.concurrency
+        return 1 if self.model.is_offline else self.model.concurrency
 
     async def read(self, work: Callable[[Session], T]) -> T:
         return await transact(self.tools.db.read, work)
