@@ -22,6 +22,7 @@ RESULTS = 100
 """Classifiers, counted once for each task of a benchmark."""
 GROUPS = 50
 BINS = 100
+WORDINGS = 200
 
 
 def show_bytes(size: int) -> str:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from pathjudge.cli import audit, backup, benchmarks, evaluation, report, service, users
+from pathjudge.cli import audit, backup, benchmarks, evaluation, patches, report, service, users
 from pathjudge.cli.console import INTERRUPTED, say
 from pathjudge.errors import InputError, PathjudgeError
 
@@ -41,6 +41,8 @@ def build_app() -> typer.Typer:
     app.command("report")(report.report)
     app.command("audit")(audit.audit)
     app.command("rubric")(audit.print_rubric)
+    app.command("patches")(patches.patches)
+    app.command("captions")(patches.print_captions)
     app.command("score")(benchmarks.score)
     app.command("serve")(service.serve)
     app.command("worker")(service.worker)

@@ -1,0 +1,169 @@
+"""A generative model as a classifier: it is made to choose among the captions."""
+
+import asyncio
+import json
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pathjudge.classifiers.task import Classifier, Predictions, Variant
+from pathjudge.images.prepare import as_jpeg
+from pathjudge.inference.calls import CallError, EndpointError, Reply, Schema
+from pathjudge.inference.model import Model
+from pathjudge.inference.remote import RemoteModel
+from pathjudge.inference.replies import final_text, is_refusal
+from pathjudge.patches.alterations import UNALTERED, Alteration, unchanged_note
+from pathjudge.patches.captions import Captions
+from pathjudge.patches.study import Study
+from pathjudge.stats.classification import NO_CLASS
+from pathjudge.text import answer_key, digest, shorten
+
+PROMPT = (
+    "Which one of these captions fits this histology image best?\n\n{captions}\n\n"
+    'Reply with only a JSON object: {{"choice": "THE CAPTION, COPIED EXACTLY"}}'
+)
+_FENCE = re.compile(r"```[A-Za-z]*\s*(.*?)\s*```", re.DOTALL)
+
+
+def choose(study: Study, model: Model, *, all_wordings: bool) -> Classifier:
+    """Every wording and every test costs a call for each patch."""
+    return asyncio.run(_choose(study, model, all_wordings))
+
+
+async def _choose(study: Study, model: Model, all_wordings: bool) -> Classifier:
+    asking, variants = _Asking(study, model), []
+    try:
+        main, _ = await asking.every_patch("patches", study.captions)
+        wordings = study.captions.wordings()
+        for at, wording in enumerate(wordings if all_wordings and len(wordings) > 1 else ()):
+            said = (await asking.every_patch(wording.title, study.captions, at))[0] if at else main
+            variants.append(Variant("wording", wording.title, said))
+        for change in study.changes:
+            if change.target == "captions":
+                said, _ = await asking.every_patch(change.title, study.misspelt(change))
+                variants.append(Variant("robustness", change.title, said, study.typo_note(change)))
+            elif change in study.alterations:
+                altered = study.alterations[change]
+                said, count = await asking.every_patch(change.title, study.captions, 0, altered)
+                variants.append(Variant("robustness", change.title, said, unchanged_note(count)))
+    finally:
+        await asking.remote.close()
+    settings = model.model_dump(
+        include={"name", "base_url", "revision", "temperature", "top_p", "seed", "extra"}
+    )
+    settings |= {"max_tokens": model.token_limit, "prompt": PROMPT.format(captions="…")}
+    settings |= {"served_by": sorted(asking.served_by), "reused_replies": asking.reused}
+    return Classifier(
+        model.reported_name,
+        main,
+        variants,
+        {k: v for k, v in settings.items() if v not in (None, {})},
+    )
+
+
+class _Asking:
+    def __init__(self, study: Study, model: Model) -> None:
+        self._study, self._model = study, model
+        self.remote = RemoteModel(model)
+        self.served_by: set[str] = set()
+        self.reused = 0
+        self._given_up: str | None = None
+
+    async def every_patch(
+        self, title: str, captions: Captions, wording: int = 0, alteration: Alteration = UNALTERED
+    ) -> tuple[Predictions, int]:
+        """With the number of patches that the alteration left unchanged."""
+        study, keys = self._study, self._study.digests
+        options = captions.wordings()[wording].captions
+        shelf = digest(
+            "choices", self._model.fingerprint, PROMPT, options, study.seed, alteration.key
+        )
+        new, causes = study.cache.missing(shelf, keys), dict[str, str]()
+        self.reused += len(set(keys)) - len(new)
+        done = len(keys) - len(new)
+
+        async def work(places: Iterator[int]) -> None:
+            nonlocal done
+            for at in places:
+                try:
+                    found = await self._ask(at, options, captions.names, alteration)
+                    study.cache.put(shelf, {keys[at]: json.dumps(found).encode()})
+                except EndpointError as error:
+                    causes[keys[at]] = self._given_up = str(error)
+                except CallError as error:
+                    causes[keys[at]] = str(error)
+                done += 1
+                if not self._given_up:
+                    study.count(f"{self._model.reported_name}: {title}", done, len(keys))
+
+        places = iter(new)
+        await asyncio.gather(*(work(places) for _ in range(self._model.concurrency)))
+        classes, failures, unchanged = np.full(len(keys), NO_CLASS), {}, 0
+        for at, key in enumerate(keys):
+            if (stored := study.cache.get(shelf, key)) is None:
+                failures[at] = causes[key]
+                continue
+            classes[at], is_unchanged, served_by = json.loads(stored)
+            unchanged += is_unchanged
+            self.served_by.update(filter(None, [served_by]))
+        return Predictions(classes, None, failures), unchanged
+
+    async def _ask(
+        self,
+        at: int,
+        options: Sequence[str],
+        names: Sequence[Sequence[str]],
+        alteration: Alteration,
+    ) -> tuple[int, bool, str | None]:
+        if self._given_up:
+            raise EndpointError(self._given_up)
+        study = self._study
+
+        def picture() -> tuple[bytes, bool]:
+            image, is_unchanged = study.image(at, alteration)
+            return as_jpeg(image), is_unchanged
+
+        jpeg, is_unchanged = await asyncio.to_thread(picture)
+        # Models favour places in a list. A patch keeps its order in every test, for the pairing.
+        order = sorted(range(len(options)), key=lambda n: digest(study.seed, study.digests[at], n))
+        text = PROMPT.format(
+            captions="\n".join(json.dumps(options[n], ensure_ascii=False) for n in order)
+        )
+        reply = await self.remote.complete([jpeg, text], _schema(options))
+        return read_choice(reply, options, names), is_unchanged, reply.served_by
+
+
+def _schema(options: Sequence[str]) -> Schema:
+    """The same for every patch, so that a server compiles it once."""
+    return {
+        "type": "object",
+        "properties": {"choice": {"type": "string", "enum": list(dict.fromkeys(options))}},
+        "required": ["choice"],
+        "additionalProperties": False,
+    }
+
+
+def read_choice(reply: Reply, options: Sequence[str], names: Sequence[Sequence[str]]) -> int:
+    """A whole caption or a class's name, and never a part of a text. A refusal is ``NO_CLASS``."""
+    said = final_text(reply.content)
+    text = fence[1] if (fence := _FENCE.fullmatch(said or "")) else said or ""
+    try:
+        found = json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        found = text
+    found = found.get("choice") if isinstance(found, dict) else found
+    is_cut = reply.finish_reason == "length" or said is None
+    # Bare text that was cut off may be the start of another caption.
+    if isinstance(found, str) and not (is_cut and found is text):
+        for texts in [[option] for option in options], names:
+            fitting = [
+                n for n, each in enumerate(texts) if answer_key(found) in map(answer_key, each)
+            ]
+            if len(fitting) == 1:
+                return fitting[0]
+    if is_cut:
+        raise CallError("the reply was cut off before a choice; raise --max-tokens")
+    if not text or is_refusal(text):
+        return NO_CLASS
+    raise CallError(f"the reply is not one of the captions, as in {shorten(text, 80)!r}")
