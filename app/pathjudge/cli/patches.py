@@ -130,9 +130,8 @@ def patches(
         if dataset.table:
             terminal.read(dataset.table)
         layout = f", read as {dataset.preset.name}" if dataset.preset else ""
-        say(
-            f"{plural(len(dataset.patches), 'patch')} in {plural(len(dataset.codes()), 'class')}{layout}."
-        )
+        classes = plural(len(dataset.codes()), "class")
+        say(f"{plural(len(dataset.patches), 'patch')} in {classes}{layout}.")
         result = benchmark_patches(dataset, plan, terminal.count)
         benchmarks.publish(db, result, out, exports=exports)
     show_benchmark(result.report, out)

@@ -3,7 +3,7 @@
 import gc
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,7 @@ from pathjudge.inference.contrastive import (
 from pathjudge.inference.model import Model
 from pathjudge.operations.benchmarks import first_warnings
 from pathjudge.operations.config import Choices, load_config, read_text
-from pathjudge.patches.alterations import alteration
+from pathjudge.patches.alterations import REFERENCE, alteration
 from pathjudge.patches.cache import Cache, open_cache
 from pathjudge.patches.captions import Captions, choose_captions
 from pathjudge.patches.choosing import choose
@@ -41,7 +41,6 @@ from pathjudge.text import plural, storable
 
 PatchModel = Model | Contrastive
 
-_STAIN_REFERENCE = Path(__file__).with_name("sample") / "colon-1.jpg"
 _LONGEST_CODE = 4
 
 
@@ -66,7 +65,7 @@ def patch_models(specs: Sequence[str], config: Path | None, choices: Choices) ->
     ours = [spec for spec in specs if not spec.startswith(OPEN_CLIP)]
     models: list[PatchModel] = [
         from_transformers(model) if model.in_process else model
-        for model in load_config(config, Choices(**vars(choices) | {"models": ours})).models
+        for model in load_config(config, replace(choices, models=ours)).models
     ]
     filed = len(models) - len(ours)
     for at, spec in enumerate(specs):
@@ -153,8 +152,9 @@ def _captions(dataset: Dataset, plan: Plan) -> Captions:
     codes = dataset.codes()
     if not 2 <= len(codes) <= limits.CLASSES:
         raise InputError(
-            f"Found {plural(len(codes), 'class')} ({listed(codes, 4)}), and a benchmark takes from 2 "
-            f"to {limits.CLASSES}. Give the folder that holds one folder for each class, or a --preset."
+            f"Found {plural(len(codes), 'class')} ({listed(codes, 4)}), and a benchmark takes "
+            f"from 2 to {limits.CLASSES}. Give the folder that holds one folder for each class, "
+            "or a --preset."
         )
     if plan.captions is None:
         return choose_captions(codes, dataset.preset)
@@ -162,7 +162,7 @@ def _captions(dataset: Dataset, plan: Plan) -> Captions:
 
 
 def _reference(plan: Plan) -> Image.Image:
-    path = plan.stain_reference or _STAIN_REFERENCE
+    path = plan.stain_reference or REFERENCE
     try:
         return read_rgb(Folder(Path()).read(str(path), limits.IMAGE_BYTES))
     except InputError as error:
@@ -224,11 +224,11 @@ def _methods(captions: Captions, plan: Plan) -> Iterator[str]:
     first = f"the caption “{captions.templates[0]}” with each class's first name"
     if any(isinstance(model, Contrastive) for model in plan.models):
         yield (
-            "A CLIP-style model predicts the class whose text embedding has the highest cosine with "
-            "the patch's. Probabilities are a softmax of the cosines times the model's own logit "
-            f"scale. The main result uses {'the ensemble' if plan.ensemble else first}. The ensemble "
-            "normalises the embedding of each of a class's captions, averages them, and normalises "
-            "again."
+            "A CLIP-style model predicts the class whose text embedding has the highest cosine "
+            "with the patch's. Probabilities are a softmax of the cosines times the model's own "
+            f"logit scale. The main result uses {'the ensemble' if plan.ensemble else first}. The "
+            "ensemble normalises the embedding of each of a class's captions, averages them, and "
+            "normalises again."
         )
     if any(isinstance(model, Model) for model in plan.models):
         yield (

@@ -3,6 +3,7 @@
 import hashlib
 import io
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from pathjudge.errors import InputError
 from pathjudge.patches.robustness import Change
 from pathjudge.text import digest
 
+REFERENCE = Path(__file__).with_name("stain-reference.jpg")
+"""H&E-stained skin, cut from CMU-1-Small-Region.svs of the OpenSlide test data (CC0)."""
 # Macenko's method ignores pixels with an optical density under 0.15 in any channel.
 _PALEST_STAIN = 240 * np.exp(-0.15) - 1
 _LEAST_STAINED = 0.01

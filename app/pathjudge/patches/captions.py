@@ -44,7 +44,7 @@ class Captions:
     """The synonyms of each class."""
 
     def wordings(self) -> list[Wording]:
-        """Each template with the first names, then the second. A class that runs out keeps its last."""
+        """Each template with the first names, then the second. A class's last name repeats."""
         most = max(map(len, self.names))
         return [
             Wording(

@@ -72,7 +72,7 @@ def read_dataset(
     if by:
         raise InputError("--by names a column, so it needs a table of patches.")
     root = Path(os.path.normpath(source.absolute()))
-    files, others = [], []
+    files, others = list[str](), list[str]()
     for name in sorted(_walk(root)):
         (files if name.lower().endswith(_EXTENSIONS) else others).append(name)
     if not files:
@@ -165,8 +165,9 @@ def _by_folder(dataset: Dataset, root: Path, files: Sequence[str]) -> None:
     if loose := [name for name in files if "/" not in name]:
         raise InputError(
             Problem(
-                f"{plural(len(loose), 'image')} in no class's folder, such as {storable(loose[0])}. "
-                "Make a folder for each class, or give a table of image and label, or a --preset",
+                f"{plural(len(loose), 'image')} in no class's folder, such as "
+                f"{storable(loose[0])}. Make a folder for each class, or give a table of image "
+                "and label, or a --preset",
                 str(root),
             )
         )
@@ -191,7 +192,7 @@ def _from_table(
     rows = sorted(table.rows, key=lambda row: row.cells["image"])
     ids = [row.cells["image"] for row in rows]
     attributes = chosen_attributes([table], by)
-    patients = patients_of(table, rows, ids) or [None] * len(rows)
+    patients = patients_of(table, rows, ids) or [""] * len(rows)
     codes = _one_spelling([row.cells["label"] for row in rows])
     known = {
         group_key(text): code
@@ -212,7 +213,9 @@ def _from_table(
             table.refuse(row.number, f"the image {shorten(id_, 200)!r} is also in row {first}")
         else:
             values = tuple((key, row.extras[key]) for key in attributes if row.extras[key])
-            patches.append(Patch(id_, found[0], known.get(group_key(code), code), patient, values))
+            patches.append(
+                Patch(id_, found[0], known.get(group_key(code), code), patient or None, values)
+            )
     table.check()
     return Dataset(storable(source.stem), patches, preset, list(table.warnings), table)
 

@@ -1,4 +1,4 @@
-"""Embeddings of patches and captions. Each is made once, and stored as soon as its batch is done."""
+"""Embeddings of patches and captions. Each is made once, and stored with its batch."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice

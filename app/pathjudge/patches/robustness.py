@@ -53,7 +53,7 @@ class Change:
 
 
 def parse_changes(specs: Sequence[str]) -> list[Change]:
-    """Each is ``all``, ``KIND``, ``KIND:STRENGTH`` or the start of several kinds, as in ``typo``."""
+    """Each is ``all``, ``KIND``, ``KIND:STRENGTH`` or a family of kinds, as ``typo`` is."""
     changes = []
     for spec in filter(None, (part.strip().lower() for each in specs for part in each.split(","))):
         name, colon, stated = spec.partition(":")
