@@ -37,6 +37,9 @@ DESIGNS = {
     "80 patients, classes down to 4%": Design(
         80, (0.46, 0.12, 0.11, 0.08, 0.07, 0.06, 0.06, 0.04), 0.6, 40, 0.3, 0.5
     ),
+    "120 patients of 2 slides, 7 classes": Design(
+        120, (0.4, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03), 0.65, 2, 0.7
+    ),
     "30 patients, items barely alike": Design(30, (0.5, 0.5), 0.7, 40, 0.03, 0.5),
     "20 patients, 97% right": Design(20, (0.5, 0.5), 0.97, 40, 0.5),
     "6 patients": Design(6, (0.5, 0.5), 0.75, 40, 0.3),
@@ -92,4 +95,10 @@ if __name__ == "__main__":
     print("design", *SHOWN, "rarest recall", "ece", "difference", "false gaps", "width", sep=" | ")
     for name, design in DESIGNS.items():
         held, alarms, width = measure(design, studies, np.random.default_rng(0))
-        print(name, *(f"{100 * x:.1f}" for x in [*held, alarms]), f"{width:.2f}", sep=" | ")
+        print(
+            name,
+            *(f"{100 * x:.1f}" for x in [*held, alarms]),
+            f"{width:.2f}",
+            sep=" | ",
+            flush=True,
+        )

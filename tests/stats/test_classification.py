@@ -8,9 +8,14 @@ from scipy import stats
 from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
 
-from benchmarks.classifier_coverage import DESIGNS, measure
+from benchmarks.classifier_coverage import DESIGNS, measure, study
 from pathjudge.stats.calibration import calibration
-from pathjudge.stats.classification import NO_CLASS, classification, compare_classifiers
+from pathjudge.stats.classification import (
+    NO_CLASS,
+    classification,
+    compare_classifiers,
+    metric_value,
+)
 from pathjudge.stats.comparisons import mcnemar
 
 
@@ -114,3 +119,13 @@ def test_intervals_hold_the_truth_where_a_patients_items_are_alike():
 def test_what_is_no_class_is_refused(y, said):
     with pytest.raises(ValueError, match="must"):
         classification(y, said, classes=2)
+
+
+def test_the_interval_of_macro_f1_allows_for_the_bias_of_rare_classes():
+    design, rng = DESIGNS["80 patients, classes down to 4%"], np.random.default_rng(1)
+    y, _, said, _, _ = study(design, 5000, rng)
+    truth, short = metric_value("macro_f1", y, said, classes=8), 0
+    for _ in range(30):
+        y, who, said, _, _ = study(design, design.patients, rng)
+        short += classification(y, said, classes=8, patients=who).metrics["macro_f1"].high < truth
+    assert short <= 2

@@ -40,7 +40,11 @@ def alteration(change: Change, reference: Image.Image) -> Alteration:
 
 
 def unchanged_note(count: int) -> str:
-    return f"{count:,} with too little stain to normalise, used as they are" if count else ""
+    return (
+        f"{count:,} could not be normalised, as when blank, and are used as they are"
+        if count
+        else ""
+    )
 
 
 def _altered(image: Image.Image, kind: str, strength: float) -> Image.Image:

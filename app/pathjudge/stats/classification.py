@@ -11,7 +11,15 @@ import numpy as np
 from pathjudge.stats.arrays import Flags, Floats, Integers, Names, class_numbers, patient_numbers
 from pathjudge.stats.comparisons import Difference
 from pathjudge.stats.estimate import ROUNDING, Estimate
-from pathjudge.stats.resampling import DRAWS, Draws, between, resample, togetherness, usual_size
+from pathjudge.stats.resampling import (
+    DRAWS,
+    Draws,
+    allow_for_bias,
+    between,
+    resample,
+    togetherness,
+    usual_size,
+)
 
 NO_CLASS = -1
 ONE_PATIENT = "there is only one patient"
@@ -72,10 +80,12 @@ def classification(
             metrics[name] = Estimate(None, reason="all labels or all predictions are of one class")
             continue
         value = float(_metric(name, seen, seen))
+        ends = allow_for_bias(
+            value, *(_metric(name, each, seen) for each in (drawn, worse, better))
+        )
+        lower, upper = np.clip(ends, -1 if name == "mcc" else 0, 1)
         metrics[name] = (
-            between(value, _metric(name, worse, seen), _metric(name, better, seen))
-            if who.any()
-            else Estimate(value, reason=ONE_PATIENT)
+            between(value, lower, upper) if who.any() else Estimate(value, reason=ONE_PATIENT)
         )
 
     def figures(at: int) -> ClassFigures:
@@ -140,7 +150,10 @@ def compare_classifiers(
         [_metric(metric, end, sample) for end in _with_unseen(tally, unseen, sample, rng)]
         for tally, sample in zip(drawn, seen, strict=True)
     )
-    lower, upper = a_worse - b_better, a_better - b_worse
+    plain = _metric(metric, drawn[0], seen[0]) - _metric(metric, drawn[1], seen[1])
+    lower, upper = allow_for_bias(value, plain, a_worse - b_better, a_better - b_worse)
+    if metric != "mcc":
+        lower, upper = np.maximum(-1, lower), np.minimum(1, upper)
     beyond = min(int((lower <= ROUNDING).sum()), int((upper >= -ROUNDING).sum()))
     return Difference(between(value, lower, upper), min(1.0, 2 * (beyond + 1) / (draws + 1)))
 

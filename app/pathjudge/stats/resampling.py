@@ -82,6 +82,17 @@ def togetherness(scores: Floats, patients: Integers) -> float:
     return float(min(1, (between + size**2) / (within + size) / size))
 
 
+def allow_for_bias(
+    value: float, plain: Floats, lower: Floats, upper: Floats
+) -> tuple[Floats, Floats]:
+    """With rare classes, a macro average lies below the truth, and its draws as far below it again.
+
+    The end that this would leave short moves out by twice the bias of the ``plain`` draws.
+    """
+    bias = float(plain.mean()) - value
+    return lower - 2 * max(0, bias), upper - 2 * min(0, bias)
+
+
 def between(value: float, lower: Floats, upper: Floats) -> Estimate:
     """The 95% interval from the draws for each of its ends."""
     low, high = np.quantile(lower, ALPHA / 2), np.quantile(upper, 1 - ALPHA / 2)

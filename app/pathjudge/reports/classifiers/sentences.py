@@ -53,7 +53,9 @@ def summary(report: BenchmarkReport) -> Iterator[str]:
         )
         if report.leading_metric == "balanced_accuracy" and labelled > 1:
             text += f" Always naming one class would score {percent(1 / labelled)}."
-        if tied := [model.name for model in others if set(model.ties) & set(best.ties)]:
+        if any(model.unresolved for model in task.models):
+            text += " This is provisional while items are unresolved."
+        elif tied := [model.name for model in others if set(model.ties) & set(best.ties)]:
             text += f" It is not distinguishable from {listed(tied)}."
         elif others:
             text += " It differs from every other model."
@@ -147,7 +149,7 @@ def statistical_methods(report: BenchmarkReport, bins: int) -> Iterator[str]:
     yield (
         "The 95% intervals come from a Bayesian bootstrap of patients, or of items where patients "
         "are not known. Each draw adds one unseen patient, wrong for the lower end and right for "
-        "the upper."
+        "the upper, and the interval is widened by the bootstrap's estimate of bias."
     )
     if len(models) > len(report.tasks) or any(model.variants for model in models):
         yield (
