@@ -91,7 +91,8 @@ def test_the_ensemble_normalises_averages_and_normalises(patches, models, folder
 
 def test_work_resumes_and_nothing_stale_is_reused(patches, models, folder, lab, embedded):
     model = shutil.copytree(models["clip"], lab.folder / "model")
-    asked = [f"--model=hf:{model}", "--batch-size=5"]
+    (captions := lab.folder / "one.toml").write_text('templates = ["{}"]')
+    asked = [f"--model=hf:{model}", "--batch-size=5", f"--captions={captions}"]
 
     def images_embedded(*more):
         embedded.clear()

@@ -14,6 +14,7 @@ from PIL import Image
 
 from pathjudge.errors import InputError, PathjudgeError
 from pathjudge.inference.contrastive import Contrastive
+from pathjudge.inference.weights import best_device
 from pathjudge.text import shorten
 
 Inputs = dict[str, Any]
@@ -43,10 +44,7 @@ class ContrastiveWeights:
     """Embeddings have length 1, and are made in single precision on every device."""
 
     def __init__(self, model: Contrastive) -> None:
-        self._name, self._device = (
-            model.reported_name,
-            torch.accelerator.current_accelerator(check_available=True) or "cpu",
-        )
+        self._name, self._device = (model.reported_name, best_device())
         with self._translated("cannot be loaded"):
             self._parts = (_open_clip if model.library == "open_clip" else _transformers)(model)
             network = self._parts.network.eval().requires_grad_(False)

@@ -79,6 +79,12 @@ class _Asking:
         shelf = digest(
             "choices", self._model.fingerprint, PROMPT, options, study.seed, alteration.key
         )
+        # A model that is not held to the list may put a typo right.
+        spelt = study.captions.wordings()[wording].captions
+        names = [
+            [text, *a, *b]
+            for text, a, b in zip(spelt, captions.names, study.captions.names, strict=True)
+        ]
         new, causes = study.cache.missing(shelf, keys), dict[str, str]()
         self.reused += len(set(keys)) - len(new)
         done = len(keys) - len(new)
@@ -87,7 +93,7 @@ class _Asking:
             nonlocal done
             for at in places:
                 try:
-                    found = await self._ask(at, options, captions.names, alteration)
+                    found = await self._ask(at, options, names, alteration)
                     study.cache.put(shelf, {keys[at]: json.dumps(found).encode()})
                 except EndpointError as error:
                     causes[keys[at]] = self._given_up = str(error)
