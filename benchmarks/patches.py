@@ -132,9 +132,7 @@ def resume(scratch):
     for home in scratch / "killed", scratch / "whole":
         assert start(scratch, tiles, home).wait() == 0
         tables.append((home / "out/predictions.csv").read_bytes())
-    print(
-        f"killed after {len(before):,} of {len(stored()):,}; redone: {len(before - stored())}"
-    )
+    print(f"killed after {len(before):,} of {len(stored()):,}; redone: {len(before - stored())}")
     print(f"predictions.csv equals that of an unbroken run: {tables[0] == tables[1]}")
 
 
