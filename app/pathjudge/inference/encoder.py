@@ -1,0 +1,53 @@
+"""An encoder that turns tiles into features: which one, and what it needs."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+from pathjudge.errors import InputError
+from pathjudge.text import shorten
+
+TRANSFORMERS, TIMM = "hf", "timm"
+
+
+class Encoder(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    library: str
+    source: str
+    """A repository, a full path, or one of timm's names."""
+    options: dict[str, JsonValue] = {}
+    """For timm's ``create_model``."""
+    half: bool = False
+
+    @property
+    def is_folder(self) -> bool:
+        return Path(self.source).is_absolute()
+
+    @property
+    def reported_name(self) -> str:
+        return Path(self.source).name if self.is_folder else self.source
+
+    def unmet_need(self) -> str | None:
+        if not (find_spec("torch") and find_spec("transformers")):
+            return "torch and transformers: install pathjudge with the extra `local`"
+        if self.library == TIMM and not find_spec("timm"):
+            return "timm: install pathjudge with the extra `timm`"
+        if self.is_folder and not Path(self.source).is_dir():
+            return f"the folder {self.source}"
+        return None
+
+
+def parse_encoder(spec: str, options: dict[str, JsonValue], *, half: bool) -> Encoder:
+    library, _, source = spec.strip().partition(":")
+    if library not in (TRANSFORMERS, TIMM) or not source:
+        raise InputError(
+            f"{shorten(library)!r} is not an encoder. Write hf:REPO_OR_FOLDER, as in "
+            "hf:facebook/dinov2-small, or timm:NAME_REPO_OR_FOLDER."
+        )
+    if options and library != TIMM:
+        raise InputError("--encoder-option is for timm: encoders.")
+    if (path := Path(source).expanduser()).is_dir() or source.startswith((".", "~")):
+        source = str(path.resolve())
+    return Encoder(library=library, source=source, options=options, half=half)

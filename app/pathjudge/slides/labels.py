@@ -1,0 +1,77 @@
+"""A table of slides with their patients and labels."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pathjudge import limits
+from pathjudge.slides.files import slide_key
+from pathjudge.tables.columns import Column, check_overrides
+from pathjudge.tables.reader import Table, TableOptions
+from pathjudge.tables.sources import open_table
+from pathjudge.text import group_key, shorten
+
+PATIENT = Column("case_id", "case, patient, patient id", required=True, decisive=True)
+SLIDE = Column("slide_id", "slide, slide name, file, file name", required=True)
+LABEL = Column("label", "diagnosis, class", required=True)
+
+
+@dataclass(frozen=True)
+class Entry:
+    row: int
+    patient: str
+    slide: str
+    label: str
+    """Empty if the table has none."""
+
+
+def read_labels(
+    path: Path, options: TableOptions, *, labelled: bool = True
+) -> tuple[Table, list[Entry]]:
+    """In the order of the slides' ids, so that no result depends on the order of the rows."""
+    columns = PATIENT, SLIDE, replace(LABEL, required=labelled)
+    check_overrides(options.columns, columns)
+    with open_table(path, columns, options, usual_name="labels") as (table, _):
+        pass
+    patients, labels = (
+        one_spelling(row.cells.get(name, "") for row in table.rows) for name in ("case_id", "label")
+    )
+    entries: dict[str, Entry] = {}
+    for row in table.rows:
+        if not cells_are_names(table, row.number, row.cells, list(table.headers)):
+            continue
+        slide = row.cells["slide_id"].replace("\\", "/").rpartition("/")[2]
+        patient, label = patients[row.cells["case_id"]], labels[row.cells.get("label", "")]
+        first = entries.setdefault(slide_key(slide), Entry(row.number, patient, slide, label))
+        if (first.patient, first.label) != (patient, label):
+            message = f"is in row {first.row} too, with another patient or label"
+            table.refuse(row.number, f"the slide {shorten(slide)!r} {message}")
+        elif first.row != row.number:
+            table.warn(row.number, f"repeats row {first.row}, and counts once")
+    for name, spellings in ("patient", patients), ("label", labels):
+        for written, usual in spellings.items():
+            if written != usual:
+                table.warn(None, f"the {name} {shorten(written)!r} is taken for {shorten(usual)!r}")
+    table.check()
+    return table, [entries[key] for key in sorted(entries)]
+
+
+def cells_are_names(table: Table, row: int, cells: dict[str, str], names: Sequence[str]) -> bool:
+    """Refuses the row unless these cells are filled and short."""
+    before = len(table.problems)
+    for name in names:
+        if not cells[name]:
+            table.refuse(row, f"{name} is empty")
+        elif len(cells[name]) > limits.NAME_CHARACTERS and name != "slide_id":
+            table.refuse(row, f"{name} is longer than {limits.NAME_CHARACTERS} characters")
+    return len(table.problems) == before
+
+
+def one_spelling(texts: Iterable[str]) -> dict[str, str]:
+    """For each text, the most common of those that differ from it only in case or spaces."""
+    counts = Counter(texts)
+    usual: dict[str, str] = {}
+    for text in sorted(counts, key=lambda text: (-counts[text], text)):
+        usual.setdefault(group_key(text), " ".join(text.split()))
+    return {text: usual[group_key(text)] for text in counts}

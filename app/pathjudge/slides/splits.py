@@ -1,0 +1,116 @@
+"""A user's own folds."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from pathjudge.slides.files import slide_key
+from pathjudge.slides.folds import Fold
+from pathjudge.slides.labels import PATIENT, SLIDE, Entry, cells_are_names
+from pathjudge.tables.columns import Column
+from pathjudge.tables.reader import Row, Table, TableOptions
+from pathjudge.tables.sources import open_table
+from pathjudge.text import group_key, shorten
+
+_TRAIN, _VALIDATION, _TEST = _SIDES = "train", "validation", "test"
+_SPELLINGS = {
+    **dict.fromkeys(["train", "training"], _TRAIN),
+    **dict.fromkeys(["val", "valid", "validation", "dev"], _VALIDATION),
+    **dict.fromkeys(["test", "testing"], _TEST),
+}
+COLUMNS = (
+    replace(PATIENT, required=False),
+    replace(SLIDE, required=False),
+    Column("fold"),
+    Column("split", "set, subset"),
+    Column(_TRAIN),
+    Column(_VALIDATION, "val"),
+    Column(_TEST),
+)
+
+
+class _Place(NamedTuple):
+    row: int
+    patient: str
+    fold: str
+    side: str
+
+
+def read_splits(
+    path: Path, options: TableOptions, entries: Sequence[Entry]
+) -> tuple[Table, list[Fold]]:
+    """Each patient's or slide's test ``fold``, or its ``split`` in each, or CLAM's three columns."""
+    with open_table(path, COLUMNS, options, usual_name="splits") as (table, _):
+        table.check()
+    has = table.headers.keys()
+    if not (has >= {_TRAIN, _TEST} or (has & {"case_id", "slide_id"} and has & {"fold", "split"})):
+        table.refuse(None, "splits need case_id or slide_id, and fold, split or both")
+        table.check()
+    places = list(_places(table, entries))
+    by_fold: dict[str, dict[str, _Place]] = defaultdict(dict)
+    tested: dict[str, _Place] = {}
+    for place in places:
+        first = by_fold[place.fold].setdefault(place.patient, place)
+        who = f"the patient {shorten(place.patient)!r}"
+        if first.side != place.side:
+            sides = f"{place.side} here, {first.side} in row {first.row}"
+            table.refuse(place.row, f"{who} is on both sides: {sides}")
+        elif place.side == _TEST and tested.setdefault(place.patient, place).fold != place.fold:
+            first = tested[place.patient]
+            folds = f"fold {place.fold} here, fold {first.fold} in row {first.row}"
+            table.refuse(place.row, f"{who} is tested in two folds: {folds}")
+    patients = {entry.patient for entry in entries}
+    if not table.problems:
+        for patient in sorted(patients - {place.patient for place in places}):
+            table.refuse(None, f"the patient {shorten(patient)!r} has a label but no place here")
+    table.check()
+    only_tests = not has & {"split", _TRAIN}
+    result = []
+    for name in sorted(by_fold, key=lambda name: (len(name), name)):
+        train, validation, test = (
+            frozenset(p.patient for p in by_fold[name].values() if p.side == side)
+            for side in _SIDES
+        )
+        train = frozenset(patients - test) if only_tests else train
+        if not train or not test:
+            table.refuse(None, f"fold {name} has nobody to {_TEST if train else 'train on'}")
+        result.append(Fold(name, train, test, validation))
+    table.check()
+    return table, result
+
+
+def _places(table: Table, entries: Sequence[Entry]) -> Iterator[_Place]:
+    by_slide = {slide_key(entry.slide): entry.patient for entry in entries}
+    by_patient = {group_key(entry.patient): entry.patient for entry in entries}
+    for row in table.rows:
+        for slide, patient, side in _stated(table, row):
+            # A slide without a label still tells where its patient is.
+            found = {by_slide.get(slide_key(slide)), by_patient.get(group_key(patient))} - {None}
+            if len(found) > 1:
+                table.refuse(row.number, "the labels give this slide to another patient")
+            elif not found:
+                table.warn(row.number, f"{shorten(slide or patient)!r} has no label; passed over")
+            else:
+                fold = group_key(row.cells.get("fold", "1"))
+                yield _Place(row.number, str(found.pop()), fold, side)
+
+
+def _stated(table: Table, row: Row) -> list[tuple[str, str, str]]:
+    """The slides and patients that a row names, with their sides."""
+    cells = row.cells
+    if _TRAIN in cells and not cells.keys() & {"case_id", "slide_id"}:
+        return [(cells[side], "", side) for side in _SIDES if cells.get(side)]
+    needed = [name for name in ("fold", "split") if name in cells]
+    if not cells_are_names(table, row.number, cells, needed):
+        return []
+    if _TRAIN in cells and "split" not in cells:
+        table.refuse(row.number, "give the side in one column, called split")
+        return []
+    side = _SPELLINGS.get(cells.get("split", _TEST).casefold())
+    if side is None:
+        table.refuse(row.number, f"the split {shorten(cells['split'])!r} is not train, val or test")
+        return []
+    slide = cells.get("slide_id", "").replace("\\", "/").rpartition("/")[2]
+    return [(slide, cells.get("case_id", ""), side)]
