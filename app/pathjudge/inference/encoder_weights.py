@@ -27,7 +27,7 @@ class EncoderWeights:
     """Tiles go in whole: an encoder's usual resizing and cropping would change their scale."""
 
     def __init__(self, encoder: Encoder) -> None:
-        self._half = encoder.half
+        self.encoder = encoder
         self._device = torch.accelerator.current_accelerator(check_available=True)
         self._device = self._device or torch.device("cpu")
         self.is_on_cpu = self._device.type == "cpu"
@@ -45,7 +45,7 @@ class EncoderWeights:
             ) from None
 
     def encode(self, inputs: Inputs) -> NDArray[np.float32]:
-        half = torch.autocast(self._device.type, torch.float16, enabled=self._half)
+        half = torch.autocast(self._device.type, torch.float16, enabled=self.encoder.half)
         with torch.inference_mode(), half:
             features = self._forward({k: v.to(self._device) for k, v in inputs.items()})
         if features.ndim != 2:

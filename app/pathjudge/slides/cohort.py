@@ -88,8 +88,8 @@ def check_distinct(table: Table, members: Sequence[Member]) -> None:
     """One slide under two patients could be learnt from and then tested on."""
     first_with: dict[str, Entry] = {}
     for member in members:
-        entry, origin = member.entry, member.file.origin
-        first = first_with.setdefault(origin.fingerprint if origin else member.file.digest, entry)
+        entry = member.entry
+        first = first_with.setdefault(member.file.identity, entry)
         if first.patient != entry.patient:
             table.refuse(
                 entry.row,

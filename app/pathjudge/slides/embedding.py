@@ -14,9 +14,9 @@ from pathjudge.errors import InputError
 from pathjudge.inference.encoder_weights import EncoderWeights
 from pathjudge.slides.bags import Features
 from pathjudge.slides.features import write_features
-from pathjudge.slides.files import fingerprint
+from pathjudge.slides.jobs import Order
 from pathjudge.slides.slide import Slide, open_slide
-from pathjudge.slides.tiling import Embedding, Origin
+from pathjudge.slides.tiling import Origin
 from pathjudge.slides.tissue import find_tissue, outlined
 from pathjudge.stats.arrays import Integers
 
@@ -24,21 +24,18 @@ _MOST_READERS = 8
 
 
 def embed_slide(
-    path: Path,
-    embedding: Embedding,
+    order: Order,
     weights: EncoderWeights,
     *,
-    mpp: float | None,
-    batch: int,
     features: Path,
     thumbnail: Path,
     progress: Callable[[int, int], None],
 ) -> None:
-    """``mpp`` serves if the slide states none. ``progress`` may raise, to stop the work."""
-    tiling, seen = embedding.tiling, fingerprint(path)
-    with open_slide(path) as slide:
+    """``progress`` may raise, to stop the work."""
+    tiling, batch = order.embedding.tiling, order.batch
+    with open_slide(order.path) as slide:
         stated = slide.stated_mpp()
-        if (mpp := stated or mpp) is None:
+        if (mpp := stated or order.mpp) is None:
             raise InputError("it does not state its µm per pixel. Give that with --mpp")
         side = max(1, round((tiling.tile_size or weights.size) * tiling.tile_mpp / mpp))
         tissue = find_tissue(slide, side, saturation=tiling.saturation, least=tiling.min_tissue)
@@ -58,9 +55,9 @@ def embed_slide(
             progress(len(coords), len(coords))
 
         origin = Origin(
-            embedding=embedding,
-            path=str(path),
-            fingerprint=seen,
+            embedding=order.embedding,
+            path=str(order.path),
+            fingerprint=order.fingerprint,
             mpp=mpp,
             mpp_is_stated=stated is not None,
         )

@@ -27,8 +27,8 @@ class FeatureFile:
     path: Path
     tiles: int
     width: int
-    digest: str
-    """Of the features."""
+    identity: str
+    """Equal for copies of one slide: its fingerprint where known, else the features' digest."""
     origin: Origin | None
     """None if another program wrote it."""
     encoder: str | None
@@ -86,11 +86,11 @@ def read_features(path: Path) -> Features:
 
 
 def describe(path: Path, features: Features) -> FeatureFile:
-    digest = hashlib.sha256(np.ascontiguousarray(features).data).hexdigest()
     with _opened(path) as file:
-        encoder = file["features"].attrs.get("encoder")
-        name = shorten(encoder) if isinstance(encoder, str) else None
-        return FeatureFile(path, len(features), features.shape[1], digest, _origin(file), name)
+        origin, encoder = _origin(file), file["features"].attrs.get("encoder")
+    identity = origin.fingerprint if origin else hashlib.sha256(features.tobytes()).hexdigest()
+    name = shorten(encoder) if isinstance(encoder, str) else None
+    return FeatureFile(path, len(features), features.shape[1], identity, origin, name)
 
 
 def read_places(path: Path, tiles: int) -> tuple[Integers, int]:

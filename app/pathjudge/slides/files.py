@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
 from pathjudge.errors import InputError, Problem
@@ -76,3 +77,7 @@ def fingerprint(path: Path) -> str:
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from None
     return digest.hexdigest()
+
+
+def lacks_packages() -> bool:
+    return not all(map(find_spec, ["torch", "safetensors", "h5py", "openslide"]))

@@ -29,8 +29,8 @@ class Pair(NamedTuple):
     weight: float
 
 
-def read_pairs(path: Path, tasks: Sequence[Task]) -> tuple[Table, list[Pair]]:
-    with open_table(path, COLUMNS, TableOptions(), usual_name="pairs") as (table, _):
+def read_pairs(path: Path, options: TableOptions, tasks: Sequence[Task]) -> tuple[Table, list[Pair]]:
+    with open_table(path, COLUMNS, options, usual_name="pairs") as (table, _):
         pass
     pairs = []
     for row in table.rows:

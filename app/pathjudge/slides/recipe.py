@@ -13,6 +13,7 @@ class Pooling(StrEnum):
     MULTI_BRANCH = "multi-branch"
 
 
+CONTRASTIVE_WITH_PAIRS = 0.5
 INNER_PARTS = 5
 """A fold's training patients are dealt into so many parts, and each network stops on one."""
 

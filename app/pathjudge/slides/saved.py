@@ -20,6 +20,8 @@ class Card(BaseModel):
     format: Literal[1] = 1
     task: str
     classes: list[str]
+    class_of: dict[str, str]
+    """By the group key of each label that it was trained on."""
     pooling: Pooling
     features: int
     width: int
@@ -28,7 +30,7 @@ class Card(BaseModel):
     embedding: Embedding | None
     """None if another program made the features."""
     slides: list[str]
-    """The digests of the features that it learnt from or stopped on."""
+    """The identities of the slides that it learnt from or stopped on."""
 
 
 def model_bytes(card: Card, networks: Sequence[Network]) -> bytes:

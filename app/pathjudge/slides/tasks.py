@@ -28,8 +28,11 @@ class Task:
         """For file names."""
         return "-".join(words(self.name))[:_LONGEST_SLUG] or "task"
 
-    def number(self, label: str) -> int | None:
-        return self.class_of.get(group_key(label))
+    def has(self, label: str) -> bool:
+        return group_key(label) in self.class_of
+
+    def number(self, label: str) -> int:
+        return self.class_of[group_key(label)]
 
 
 def only_task(entries: Sequence[Entry]) -> Task:
@@ -38,12 +41,12 @@ def only_task(entries: Sequence[Entry]) -> Task:
 
 
 def read_tasks(
-    source: Path, labels: Table, entries: Sequence[Entry]
+    source: Path, options: TableOptions, labels: Table, entries: Sequence[Entry]
 ) -> tuple[Table, list[Task]]:
     """A column of labels, and one for each coarser task. The first task is the labels'."""
     if str(source) == SHIPPED:
         source = Path(__file__).with_name(f"{SHIPPED}.csv")
-    with open_table(source, [LABEL], TableOptions(), usual_name="tasks") as (table, _):
+    with open_table(source, [LABEL], options, usual_name="tasks") as (table, _):
         pass
     rows = {}
     for row in table.rows:

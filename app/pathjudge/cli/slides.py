@@ -1,0 +1,245 @@
+"""pathjudge slides embed, train and predict."""
+
+import json
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from pathjudge import limits
+from pathjudge.cli import options
+from pathjudge.cli.console import say
+from pathjudge.cli.options import REPORTING, option
+from pathjudge.errors import InputError
+from pathjudge.text import plural, printable
+
+T = TypeVar("T")
+TILES, ENCODER, DESIGN, TRAINING = "Tiles", "The encoder", "The study", "Training"
+
+Features = Annotated[Path, typer.Option(metavar="DIR", help="A feature file for each slide.")]
+Slides = Annotated[
+    Path | None, option(REPORTING, "DIR", "The slides, if they are not where they were embedded.")
+]
+NoHeatMaps = Annotated[bool, option(REPORTING, None, "Draw no heat maps.", "--no-heat-maps")]
+
+
+def embed(
+    slides: Annotated[
+        list[Path], typer.Argument(help="Slides, or folders of them.", show_default=False)
+    ],
+    encoder: Annotated[
+        str, typer.Option(metavar="M", help="hf:REPO_OR_FOLDER, or timm:NAME_REPO_OR_FOLDER.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the features.")],
+    mpp: Annotated[
+        float | None, option(TILES, "µM", "The µm per pixel of slides that state none.")
+    ] = None,
+    tile_mpp: Annotated[
+        float | None, option(TILES, "µM", "The µm per pixel of the tiles. Default 0.5.")
+    ] = None,
+    tile_size: Annotated[
+        int | None, option(TILES, "PIXELS", "Default: the encoder's input size.")
+    ] = None,
+    min_tissue: Annotated[
+        float | None, option(TILES, "SHARE", "Least tissue in a tile. Default 0.25.")
+    ] = None,
+    saturation: Annotated[
+        float | None, option(TILES, "SHARE", "Least colour of tissue. Default 0.06.")
+    ] = None,
+    encoder_option: Annotated[
+        list[str] | None, option(ENCODER, "NAME=VALUE", "For timm, as in init_values=1e-5.")
+    ] = None,
+    batch: Annotated[int, option(ENCODER, "N", "Tiles at once. Default 32.", min=1, max=4096)] = 32,
+    half: Annotated[bool, option(ENCODER, None, "Half precision, for a GPU.", "--half")] = False,
+    fresh: Annotated[bool, option(ENCODER, None, "Replace features that exist.", "--fresh")] = False,
+) -> None:
+    """Find the tissue, cut it into tiles, and write one file of features for each slide."""
+    _check_packages()
+    from pathjudge.cli.display import working
+    from pathjudge.inference.encoder import parse_encoder
+    from pathjudge.slides.tiling import MPP_RANGE, Tiling
+
+    if mpp is not None and not MPP_RANGE[0] <= mpp <= MPP_RANGE[1]:
+        raise typer.BadParameter("--mpp must be from {} to {}.".format(*MPP_RANGE))
+    tiling = _settings(
+        Tiling, tile_mpp=tile_mpp, tile_size=tile_size, min_tissue=min_tissue, saturation=saturation
+    )
+    chosen = parse_encoder(encoder, dict(map(_encoder_option, encoder_option or ())), half=half)
+    from pathjudge.operations.slides import embed as operation
+
+    request = operation.Request(slides, out, chosen, tiling, mpp, batch, fresh)
+    with working(fresh=fresh) as (db, terminal):
+        result = operation.embed(db, request, terminal)
+    for warning in result.warnings:
+        say(f"Warning: {warning}", style="yellow")
+    for failure in result.failures:
+        say(str(failure), style="red")
+    print(
+        f"Embedded {plural(len(result.tiles), 'slide')} "
+        f"({plural(sum(result.tiles.values()), 'tile')}); {len(result.reused):,} done before; "
+        f"{len(result.failures):,} failed."
+    )
+    print(printable(f"Features and thumbnails: {out.resolve()}"))
+    if result.failures:
+        raise typer.Exit(options.UNRESOLVED if result.tiles or result.reused else options.NOTHING_RAN)
+
+
+def train(
+    labels: Annotated[
+        Path,
+        typer.Argument(help="A table of case_id (the patient), slide_id, label.", show_default=False),
+    ],
+    features: Features,
+    out: options.Out,
+    model: Annotated[
+        list[str] | None,
+        option(DESIGN, "NAME", "attention (the default), mean or multi-branch. Repeat for more."),
+    ] = None,
+    tasks: Annotated[
+        Path | None, option(DESIGN, "FILE", "Coarser groupings of the labels, or paediatric-brain.")
+    ] = None,
+    folds: Annotated[int | None, option(DESIGN, "N", "By patient. Default 5.", min=2)] = None,
+    splits: Annotated[Path | None, option(DESIGN, "FILE", "Your own folds or split.")] = None,
+    skip_missing: Annotated[
+        bool, option(DESIGN, None, "Leave out slides that have no features.", "--skip-missing")
+    ] = False,
+    confusable: Annotated[
+        Path | None, option(TRAINING, "FILE", "Pairs of classes that are easily confused.")
+    ] = None,
+    contrastive: Annotated[
+        float | None,
+        option(TRAINING, "WEIGHT", "Of the contrastive loss. Default 0; 0.5 with --confusable."),
+    ] = None,
+    no_class_weights: Annotated[
+        bool, option(TRAINING, None, "Weight slides, not classes, alike.", "--no-class-weights")
+    ] = False,
+    networks: Annotated[
+        int | None, option(TRAINING, "N", "Averaged in each fold, 1 to 5. Default 5.")
+    ] = None,
+    epochs: Annotated[int | None, option(TRAINING, "N", "At most. Default 100.")] = None,
+    patience: Annotated[
+        int | None, option(TRAINING, "N", "Epochs without gain before stopping. Default 10.")
+    ] = None,
+    learning_rate: Annotated[float | None, option(TRAINING, "RATE", "Default 0.001.")] = None,
+    max_tiles: Annotated[
+        int | None, option(TRAINING, "N", "Drawn from a slide in one step. Default 4096.")
+    ] = None,
+    memory: Annotated[
+        float, option(TRAINING, "GB", "Of features kept in memory. Default 8.", min=0)
+    ] = 8,
+    slides: Slides = None,
+    no_heat_maps: NoHeatMaps = False,
+    name: options.BenchmarkName = None,
+    bins: options.Bins = 15,
+    seed: options.Seed = 0,
+    exports: options.Exports = False,
+    column: options.Columns = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Cross-validate multiple-instance models by patient, report on them, and save them."""
+    _check_packages()
+    from pathjudge.cli.benchmarks import show_benchmark
+    from pathjudge.cli.display import working
+    from pathjudge.slides.recipe import CONTRASTIVE_WITH_PAIRS, Pooling, Recipe
+    from pathjudge.slides.study import Sources
+    from pathjudge.tables.columns import parse_overrides
+    from pathjudge.tables.reader import TableOptions
+
+    if splits and folds:
+        raise typer.BadParameter("give --folds or --splits, not both.")
+    if confusable and contrastive == 0:
+        raise typer.BadParameter("--confusable needs a --contrastive above 0.")
+    if not set(model or ()) <= set(Pooling):
+        raise typer.BadParameter(f"--model is one of: {', '.join(Pooling)}.")
+    recipe = _settings(
+        Recipe,
+        contrastive=CONTRASTIVE_WITH_PAIRS if confusable and contrastive is None else contrastive,
+        class_weights=not no_class_weights,
+        networks=networks,
+        epochs=epochs,
+        patience=patience,
+        learning_rate=learning_rate,
+        max_tiles=max_tiles,
+    )
+    from pathjudge.operations.slides import train as operation
+
+    reading = TableOptions(parse_overrides(column or ()), sheet, encoding)
+    request = operation.Request(
+        sources=Sources(labels, features, reading, tasks, splits, confusable, skip_missing),
+        poolings=[Pooling(each) for each in dict.fromkeys(model or [Pooling.ATTENTION])],
+        recipe=recipe,
+        folds=folds or 5,
+        seed=seed,
+        memory=memory * limits.GB,
+        out=out,
+        name=name,
+        slides=slides,
+        heat_maps=not no_heat_maps,
+        bins=bins,
+        exports=exports,
+    )
+    with working(fresh=False, resumes=False) as (db, terminal):
+        report = operation.train(db, request, terminal)
+    show_benchmark(report, out)
+
+
+def predict(
+    model: Annotated[
+        Path, typer.Argument(help="A file that `slides train` saved.", show_default=False)
+    ],
+    features: Features,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the predictions.")],
+    labels: Annotated[
+        Path | None,
+        option(options.TABLES, "FILE", "The slides to predict: case_id, slide_id, and any label."),
+    ] = None,
+    slides: Slides = None,
+    no_heat_maps: NoHeatMaps = False,
+    column: options.Columns = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Predict new slides with a saved model."""
+    _check_packages()
+    from pathjudge.cli.display import Terminal
+    from pathjudge.operations.slides import predict as operation
+    from pathjudge.tables.columns import parse_overrides
+    from pathjudge.tables.reader import TableOptions
+
+    reading = TableOptions(parse_overrides(column or ()), sheet, encoding)
+    request = operation.Request(model, features, out, labels, reading, slides, not no_heat_maps)
+    with Terminal() as terminal:
+        rows = operation.predict(request, terminal)
+    for prediction, count in Counter(row["prediction"] for row in rows).most_common():
+        print(printable(f"{prediction}: {plural(count, 'slide')}"))
+    print(printable(f"Predictions: {out.resolve() / 'predictions.csv'}"))
+
+
+def _check_packages() -> None:
+    from pathjudge.slides.files import lacks_packages
+
+    if lacks_packages():
+        raise InputError("Slides need the extras local and slides: install pathjudge[local,slides].")
+
+
+def _settings(kind: type[T], **given: Any) -> T:
+    from pydantic import ValidationError
+
+    try:
+        return kind(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        faults = [f"--{str(e['loc'][0]).replace('_', '-')}: {e['msg']}" for e in error.errors()]
+        raise typer.BadParameter("; ".join(faults)) from None
+
+
+def _encoder_option(pair: str) -> tuple[str, Any]:
+    name, equals, value = pair.partition("=")
+    if not equals:
+        raise typer.BadParameter("--encoder-option reads NAME=VALUE.")
+    with suppress(ValueError):
+        # Model cards give them as Python, where False would otherwise become a text, and true.
+        return name.strip(), json.loads({"True": "true", "False": "false", "None": "null"}.get(value, value))
+    return name.strip(), value

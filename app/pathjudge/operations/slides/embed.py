@@ -1,0 +1,160 @@
+"""Embed slides: queue those that are not done, work on them here, and wait for the end."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, defer
+
+from pathjudge.db.database import Database
+from pathjudge.db.tables import SlideJob
+from pathjudge.errors import InputError, Problem
+from pathjudge.inference.encoder import Encoder
+from pathjudge.inference.encoder_weights import EncoderWeights
+from pathjudge.operations.command import Counting, wait_until
+from pathjudge.reports.files import prepare_folder
+from pathjudge.slides.features import read_origin
+from pathjudge.slides.files import find_slides, fingerprint
+from pathjudge.slides.jobs import (
+    ACTIVE_JOB,
+    JobState,
+    Order,
+    cancel_jobs,
+    mark_folder,
+    place_orders,
+)
+from pathjudge.slides.tiling import Embedding, Tiling
+from pathjudge.text import plural
+from pathjudge.worker.process import Worker
+from pathjudge.worker.queues import Queues
+
+_MOST_ENLARGEMENT = 1.1
+
+
+@dataclass(frozen=True)
+class Request:
+    slides: Sequence[Path]
+    out: Path
+    encoder: Encoder
+    tiling: Tiling
+    mpp: float | None
+    batch: int
+    fresh: bool
+
+
+@dataclass
+class Embedded:
+    tiles: dict[str, int] = field(default_factory=dict)
+    """Of each slide that was embedded now."""
+    reused: list[str] = field(default_factory=list)
+    failures: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+
+
+def embed(db: Database, request: Request, observer: Counting) -> Embedded:
+    slides, others = find_slides(request.slides)
+    kinds = ", ".join(sorted({path.suffix or path.name for path in others})[:8])
+    passed = f", and passed over {plural(len(others), 'other file')} ({kinds})" if others else ""
+    observer.note(f"Found {plural(len(slides), 'slide')}{passed}.")
+    if need := request.encoder.unmet_need():
+        raise InputError(f"{request.encoder.reported_name} needs {need}.")
+    prepare_folder(request.out)
+    weights = EncoderWeights(request.encoder)
+    tiling = request.tiling.model_copy(update={"tile_size": request.tiling.tile_size or weights.size})
+    embedding = Embedding(encoder=request.encoder, weights=weights.digest, tiling=tiling)
+    result = Embedded()
+    orders = _orders(request, slides, embedding, result)
+    # What an earlier command left must not pass for the slide as it is now.
+    for order in orders:
+        order.features.unlink(missing_ok=True)
+    for job in _work(db, orders, weights, observer) if orders else ():
+        if job.state == JobState.DONE:
+            result.tiles[job.slide] = job.tiles
+        else:
+            cause = job.error or "another command on the same folder cancelled it"
+            result.failures.append(Problem(cause, str(slides[job.slide])))
+    for name in sorted([*result.tiles, *result.reused]):
+        origin = read_origin(request.out / f"{name}.h5")
+        if origin and origin.mpp > _MOST_ENLARGEMENT * tiling.tile_mpp:
+            message = f"has {origin.mpp:g} µm a pixel, and was enlarged to {tiling.tile_mpp:g}"
+            result.warnings.append(Problem(message, name))
+    return result
+
+
+def _orders(
+    request: Request, slides: Mapping[str, Path], embedding: Embedding, result: Embedded
+) -> list[Order]:
+    """For the slides that are not done yet. The rest are noted in ``result``."""
+    orders, clashes = [], []
+    for name, path in slides.items():
+        try:
+            seen = fingerprint(path)
+        except InputError as error:
+            result.failures.append(Problem(str(error), str(path)))
+            continue
+        order = Order(
+            path=path,
+            fingerprint=seen,
+            out=request.out.resolve(),
+            embedding=embedding,
+            mpp=request.mpp,
+            batch=request.batch,
+        )
+        if request.fresh or not order.features.exists():
+            orders.append(order)
+            continue
+        try:
+            origin = read_origin(order.features)
+        except InputError:
+            orders.append(order)
+            continue
+        if differences := origin.embedding.differences(embedding) if origin else ["another program"]:
+            message = f"was made with {'; '.join(differences)}. Use another --out, or --fresh"
+            clashes.append(Problem(message, str(order.features)))
+        elif origin and origin.holds_for(seen, request.mpp):
+            result.reused.append(name)
+        else:
+            orders.append(order)
+    if clashes:
+        raise InputError(clashes)
+    return orders
+
+
+def _work(
+    db: Database, orders: Sequence[Order], weights: EncoderWeights, observer: Counting
+) -> Sequence[SlideJob]:
+    folder = mark_folder(orders[0].out)
+    queue, names = orders[0].queue(folder), {order.path.stem for order in orders}
+
+    def ours(session: Session) -> list[SlideJob]:
+        jobs = select(SlideJob).options(defer(SlideJob.order)).filter_by(folder=folder)
+        return [job for job in session.scalars(jobs.order_by(SlideJob.id)) if job.slide in names]
+
+    def is_over() -> bool:
+        with db.read() as session:
+            jobs = ours(session)
+        active = [job for job in jobs if job.state in ACTIVE_JOB and job.queue == queue]
+        if running := [job for job in active if job.tiles]:
+            observer.count("tiles", sum(j.done for j in running), sum(j.tiles for j in running))
+        observer.count("slides", len(jobs) - len(active), len(jobs))
+        return not active
+
+    with Queues(db) as queues:
+        # Before the worker starts, which would otherwise take up a killed command's slides.
+        with db.write() as session:
+            cancel_jobs(session, SlideJob.folder == folder, SlideJob.queue != queue)
+            for job in place_orders(session, folder, orders):
+                queues.enqueue_slide(session, job)
+        worker = Worker(db, queues, only={queue}, grace=0)
+        worker.slides.lend(weights)
+        try:
+            with worker:
+                worker.nudge()
+                wait_until(is_over, every=0.25)
+        except KeyboardInterrupt:
+            with db.write() as session:
+                cancel_jobs(session, SlideJob.queue == queue)
+            raise
+    with db.read() as session:
+        return ours(session)

@@ -1,0 +1,124 @@
+"""Cross-validate models on labelled slides, and publish the benchmark."""
+
+import io
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from pathjudge.db.database import Database
+from pathjudge.errors import InputError
+from pathjudge.operations import benchmarks
+from pathjudge.operations.command import Counting
+from pathjudge.reports import slides as told
+from pathjudge.reports.classifiers.build import build_benchmark
+from pathjudge.reports.classifiers.schema import BenchmarkReport
+from pathjudge.reports.files import replace_files
+from pathjudge.reports.heat_maps import Drawn, draw_heat_maps, heat_map_section
+from pathjudge.slides.features import FeatureFile
+from pathjudge.slides.files import find_slides
+from pathjudge.slides.recipe import Pooling, Recipe
+from pathjudge.slides.results import Fitted, by_slide_and_patient, fit
+from pathjudge.slides.study import Sources, Study, read_study
+from pathjudge.stats.arrays import Floats
+from pathjudge.tables.writer import write_csv
+
+_SPLITS = "splits.csv"
+_MODEL = f"[^/]+-({'|'.join(Pooling)})"
+_OURS = re.compile(rf"models/{_MODEL}\.safetensors|heatmaps/{_MODEL}/[^/]+\.jpg")
+
+
+@dataclass(frozen=True)
+class Request:
+    sources: Sources
+    poolings: Sequence[Pooling]
+    recipe: Recipe
+    folds: int
+    seed: int
+    memory: float
+    out: Path
+    name: str | None
+    slides: Path | None
+    heat_maps: bool
+    bins: int
+    exports: bool
+
+
+def train(db: Database, request: Request, observer: Counting) -> BenchmarkReport:
+    sources, recipe, out = request.sources, request.recipe, request.out
+    name = benchmarks.benchmark_name(request.name, sources.labels.name)
+    slides = find_slides([request.slides])[0] if request.slides else None
+    study = read_study(sources, folds=request.folds, seed=request.seed, memory=request.memory)
+    for table in study.tables:
+        observer.read(table)
+    cautions = list(told.cautions(study))
+    for caution in cautions:
+        observer.note(f"Warning: {caution}")
+    inputs = list(filter(None, [sources.labels, sources.tasks, sources.confusable]))
+    if (out / _SPLITS).resolve() in [path.resolve() for path in inputs]:
+        raise InputError(f"The folds would overwrite your {_SPLITS}. Choose another --out.")
+    benchmarks.prepare_out(out, *inputs, *filter(None, [sources.splits]))
+
+    models, tasks = [], []
+    for arm in study.arms:
+        for pooling in request.poolings:
+            progress = partial(observer.count, f"{arm.task.name}, {pooling}", total=len(arm.folds))
+            models.append(fit(study, arm, pooling, recipe, progress))
+        tasks += by_slide_and_patient(models[-len(request.poolings) :])
+
+    _save(study, models, out)
+    sections, pictures = told.sections(study, models), {}
+    drawn = _draw(models if request.heat_maps else [], slides, out, observer)
+    if drawn.names:
+        section, pictures = heat_map_section(next(m for m in models if m.attention), drawn, out)
+        sections.insert(0, section)
+    warnings = [warning for table in study.tables for warning in table.warnings]
+    result = build_benchmark(
+        kind="slides",
+        name=name,
+        tasks=tasks,
+        leading="macro_f1",
+        seed=request.seed,
+        bins=request.bins,
+        warnings=[
+            *cautions,
+            *benchmarks.first_warnings(warnings),
+            *benchmarks.first_warnings(drawn.problems),
+        ],
+        methods=told.methods(study, request.poolings, recipe),
+        settings=told.settings(study, recipe),
+        sections=sections,
+        files=pictures,
+    )
+    benchmarks.publish(db, result, out, exports=request.exports)
+    return result.report
+
+
+def _save(study: Study, models: Sequence[Fitted], out: Path) -> None:
+    """An earlier run's models and heat maps go, since they would pass for this one's."""
+    files = {f"models/{model.slug}.safetensors": model.saved for model in models}
+    given = study.sources.splits
+    if not given or given.resolve() != (out / _SPLITS).resolve():
+        rows = [
+            [patient, fold.name, side]
+            for fold in study.arms[0].folds
+            for side, some in [("train", fold.train), ("val", fold.validation), ("test", fold.test)]
+            for patient in sorted(some)
+        ]
+        write_csv(text := io.StringIO(newline=""), ["case_id", "fold", "split"], rows)
+        files[_SPLITS] = text.getvalue().encode()
+    found = [*out.glob("models/*"), *out.glob("heatmaps/*/*")]
+    names = [path.relative_to(out).as_posix() for path in found]
+    replace_files(out, files, filter(_OURS.fullmatch, names))
+
+
+def _draw(
+    models: Sequence[Fitted], slides: Mapping[str, Path] | None, out: Path, observer: Counting
+) -> Drawn:
+    attention: dict[Path, tuple[FeatureFile, dict[str, Floats]]] = {}
+    for model in models:
+        for at, weights in model.attention.items():
+            file = model.arm.members[at].file
+            attention.setdefault(file.path, (file, {}))[1][model.slug] = weights
+    return draw_heat_maps(attention.values(), slides, out, partial(observer.count, "heat maps"))
