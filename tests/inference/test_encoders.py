@@ -12,7 +12,12 @@ from pathjudge.inference.encoder_weights import EncoderWeights
 from tests.support.slides import PURPLE, painted, write_encoder
 
 TILE = Image.fromarray(painted({(0, 0): PURPLE}, side=16, shape=(4, 4)))
-SMALL = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
+SMALL = {
+    "hidden_size": 16,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 2,
+    "intermediate_size": 8,
+}
 SEEING = SMALL | {"image_size": 64, "patch_size": 16}
 
 

@@ -68,7 +68,9 @@ def test_majorities_and_their_ties():
 def test_every_model_learns_and_attention_finds_the_telling_tiles(pooling, contrastive):
     generator, labels = np.random.default_rng(0), [0] * 30 + [1] * 12 + [2] * 12
     cohort = examples([bag(generator, label) for label in labels], labels)
-    accuracy, attention = results(cohort, pooling, QUICK.model_copy(update={"contrastive": contrastive}))
+    accuracy, attention = results(
+        cohort, pooling, QUICK.model_copy(update={"contrastive": contrastive})
+    )
     assert accuracy > 0.85
     telling = np.mean([each[:2].sum() for each in attention])
     assert telling == pytest.approx(2 / 12) if pooling is Pooling.MEAN else telling > 0.5
@@ -160,6 +162,9 @@ def test_the_tile_loss_accepts_only_the_most_attended_tiles_of_the_right_branch(
     loss = TileLoss(2, 2)
     loss.classify.weight.data, loss.classify.bias.data = torch.eye(2), torch.zeros(2)
     # Branch 0 attends to the first tile, and branch 1 to the second.
-    tiles, attention = torch.tensor([[20.0, 20], [-20, -20]]), torch.tensor([[0.9, 0.2], [0.1, 0.8]])
+    tiles, attention = (
+        torch.tensor([[20.0, 20], [-20, -20]]),
+        torch.tensor([[0.9, 0.2], [0.1, 0.8]]),
+    )
     found = loss(Output(None, None, [tiles] * 2, [attention] * 2), [0, 1])
     assert found.tolist() == pytest.approx([0, 20], abs=1e-4)

@@ -29,7 +29,9 @@ PALE = (240, 218, 232)
         pytest.param(block(range(8), range(6)), {}, PINK, id="all tissue"),
         pytest.param({(1, 1): PURPLE, (2, 1): PALE}, {}, (242, 242, 242), id="pale beside dark"),
         pytest.param({(1, 1): PINK}, {}, (240, 232, 216), id="yellow glass"),
-        pytest.param({(1, 1): PINK}, {(5, 5): (6, 2, 8), (5, 2): (150,) * 3}, (255,) * 3, id="dirt"),
+        pytest.param(
+            {(1, 1): PINK}, {(5, 5): (6, 2, 8), (5, 2): (150,) * 3}, (255,) * 3, id="dirt"
+        ),
         pytest.param({}, {}, (235, 232, 238), id="blank"),
     ],
 )

@@ -48,7 +48,11 @@ def write_encoder(folder, seed=0):
 
     torch.manual_seed(seed)
     config = transformers.ViTConfig(
-        image_size=64, hidden_size=16, num_hidden_layers=1, num_attention_heads=2, intermediate_size=16
+        image_size=64,
+        hidden_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=16,
     )
     transformers.ViTForImageClassification(config).save_pretrained(folder)
     (folder / "preprocessor_config.json").write_text(

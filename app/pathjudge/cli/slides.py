@@ -53,7 +53,9 @@ def embed(
     ] = None,
     batch: Annotated[int, option(ENCODER, "N", "Tiles at once. Default 32.", min=1, max=4096)] = 32,
     half: Annotated[bool, option(ENCODER, None, "Half precision, for a GPU.", "--half")] = False,
-    fresh: Annotated[bool, option(ENCODER, None, "Replace features that exist.", "--fresh")] = False,
+    fresh: Annotated[
+        bool, option(ENCODER, None, "Replace features that exist.", "--fresh")
+    ] = False,
 ) -> None:
     """Find the tissue, cut it into tiles, and write one file of features for each slide."""
     _check_packages()
@@ -83,13 +85,17 @@ def embed(
     )
     print(printable(f"Features and thumbnails: {out.resolve()}"))
     if result.failures:
-        raise typer.Exit(options.UNRESOLVED if result.tiles or result.reused else options.NOTHING_RAN)
+        raise typer.Exit(
+            options.UNRESOLVED if result.tiles or result.reused else options.NOTHING_RAN
+        )
 
 
 def train(
     labels: Annotated[
         Path,
-        typer.Argument(help="A table of case_id (the patient), slide_id, label.", show_default=False),
+        typer.Argument(
+            help="A table of case_id (the patient), slide_id, label.", show_default=False
+        ),
     ],
     features: Features,
     out: options.Out,
@@ -222,7 +228,9 @@ def _check_packages() -> None:
     from pathjudge.slides.files import lacks_packages
 
     if lacks_packages():
-        raise InputError("Slides need the extras local and slides: install pathjudge[local,slides].")
+        raise InputError(
+            "Slides need the extras local and slides: install pathjudge[local,slides]."
+        )
 
 
 def _settings(kind: type[T], **given: Any) -> T:
@@ -241,5 +249,7 @@ def _encoder_option(pair: str) -> tuple[str, Any]:
         raise typer.BadParameter("--encoder-option reads NAME=VALUE.")
     with suppress(ValueError):
         # Model cards give them as Python, where False would otherwise become a text, and true.
-        return name.strip(), json.loads({"True": "true", "False": "false", "None": "null"}.get(value, value))
+        return name.strip(), json.loads(
+            {"True": "true", "False": "false", "None": "null"}.get(value, value)
+        )
     return name.strip(), value

@@ -65,7 +65,7 @@ def _from_transformers(encoder: Encoder) -> _Parts:
     config = transformers.AutoConfig.from_pretrained(**source)
     if hasattr(config, "mask_ratio"):
         # A masked autoencoder would hide most of each tile, at random.
-        config.mask_ratio = 0
+        config.mask_ratio = 0.0
     network, loading = transformers.AutoModel.from_pretrained(
         **source, config=config, dtype=torch.float32, output_loading_info=True
     )
@@ -117,7 +117,9 @@ def _from_timm(encoder: Encoder) -> _Parts:
         return _pooled(network(inputs["x"]), has_class_token=has_class_token)
 
     size = options.get("img_size")
-    return _Parts(network, size if isinstance(size, int) else data["input_size"][-1], prepare, forward)
+    return _Parts(
+        network, size if isinstance(size, int) else data["input_size"][-1], prepare, forward
+    )
 
 
 def _pooled(output: Any, *, has_class_token: bool) -> Any:

@@ -66,7 +66,9 @@ def methods(study: Study, poolings: Sequence[Pooling], recipe: Recipe) -> list[s
         held_out = "the validation patients"
     losses = "class-weighted cross-entropy" if recipe.class_weights else "cross-entropy"
     if recipe.contrastive:
-        losses += f", plus {recipe.contrastive:g} times a supervised contrastive loss between slides"
+        losses += (
+            f", plus {recipe.contrastive:g} times a supervised contrastive loss between slides"
+        )
         losses += f" that stresses {plural(len(study.pairs), 'listed pair')}" if study.pairs else ""
     return [
         f"{made} Of the models, {'; '.join(_POOLINGS[pooling] for pooling in poolings)}.",
@@ -118,7 +120,9 @@ def _folds(models: Sequence[Fitted]) -> Section:
             tested = [at for at, patient in enumerate(arm.patients) if patient in fold.test]
             labels = np.array([arm.labels[at] for at in tested])
             predicted = np.array([model.probabilities[at].argmax() for at in tested])
-            scores.append(metric_value("macro_f1", labels, predicted, classes=len(arm.task.classes)))
+            scores.append(
+                metric_value("macro_f1", labels, predicted, classes=len(arm.task.classes))
+            )
         each, epochs = ", ".join(map(wording.percent, scores)), model.epochs
         kept = f"{median(epochs):g} ({min(epochs)} to {max(epochs)})"
         rows.append([arm.task.name, model.pooling.value, each, kept])

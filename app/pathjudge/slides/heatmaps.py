@@ -41,7 +41,9 @@ def backdrop(path: Path, file: FeatureFile) -> Backdrop:
         box = int(start[0]), int(start[1]), int(end[0]), int(end[1])
         picture = slide.overview(box, max(1, (end - start).max() / _LONGEST))
     corners = np.hstack([coords - start, coords + side - start])
-    return Backdrop(picture, (corners * np.tile(picture.size / (end - start), 2)).round().astype(int))
+    return Backdrop(
+        picture, (corners * np.tile(picture.size / (end - start), 2)).round().astype(int)
+    )
 
 
 def heat_map(back: Backdrop, attention: Floats) -> Image.Image:

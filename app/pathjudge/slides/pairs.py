@@ -29,7 +29,9 @@ class Pair(NamedTuple):
     weight: float
 
 
-def read_pairs(path: Path, options: TableOptions, tasks: Sequence[Task]) -> tuple[Table, list[Pair]]:
+def read_pairs(
+    path: Path, options: TableOptions, tasks: Sequence[Task]
+) -> tuple[Table, list[Pair]]:
     with open_table(path, COLUMNS, options, usual_name="pairs") as (table, _):
         pass
     pairs = []

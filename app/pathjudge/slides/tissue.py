@@ -33,7 +33,12 @@ def find_tissue(slide: Slide, side: int, *, saturation: float, least: float) -> 
     columns, rows = slide.width // side, slide.height // side
     if not columns or not rows:
         return Tissue(overview, mask, np.empty((0, 2), np.int64))
-    grid = (0, 0, mask.width * columns * side / slide.width, mask.height * rows * side / slide.height)
+    grid = (
+        0,
+        0,
+        mask.width * columns * side / slide.width,
+        mask.height * rows * side / slide.height,
+    )
     shares = np.asarray(mask.resize((columns, rows), Image.Resampling.BOX, grid)) / 255
     return Tissue(overview, mask, np.argwhere(shares >= least)[:, ::-1] * side)
 

@@ -136,7 +136,9 @@ class _Objective(nn.Module):  # type: ignore[misc]
 
 def slide_weights(labels: Sequence[int], recipe: Recipe) -> Any:
     """With class weights, every class counts the same in all. The mean weight is 1."""
-    weights = 1 / np.bincount(labels)[list(labels)] if recipe.class_weights else np.ones(len(labels))
+    weights = (
+        1 / np.bincount(labels)[list(labels)] if recipe.class_weights else np.ones(len(labels))
+    )
     return torch.from_numpy(weights / weights.mean()).float()
 
 

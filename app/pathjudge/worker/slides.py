@@ -143,7 +143,10 @@ class SlideDesk:
         from pathjudge.inference.encoder_weights import EncoderWeights
 
         weights = self._weights
-        if weights is None or (weights.encoder, weights.digest) != (embedding.encoder, embedding.weights):
+        if weights is None or (weights.encoder, weights.digest) != (
+            embedding.encoder,
+            embedding.weights,
+        ):
             weights = self._weights = None
             weights = self._weights = EncoderWeights(embedding.encoder)
         if weights.digest != embedding.weights:

@@ -61,7 +61,9 @@ def embed(db: Database, request: Request, observer: Counting) -> Embedded:
         raise InputError(f"{request.encoder.reported_name} needs {need}.")
     prepare_folder(request.out)
     weights = EncoderWeights(request.encoder)
-    tiling = request.tiling.model_copy(update={"tile_size": request.tiling.tile_size or weights.size})
+    tiling = request.tiling.model_copy(
+        update={"tile_size": request.tiling.tile_size or weights.size}
+    )
     embedding = Embedding(encoder=request.encoder, weights=weights.digest, tiling=tiling)
     result = Embedded()
     orders = _orders(request, slides, embedding, result)
@@ -109,7 +111,11 @@ def _orders(
         except InputError:
             orders.append(order)
             continue
-        if differences := origin.embedding.differences(embedding) if origin else ["another program"]:
+        if (
+            differences := origin.embedding.differences(embedding)
+            if origin
+            else ["another program"]
+        ):
             message = f"was made with {'; '.join(differences)}. Use another --out, or --fresh"
             clashes.append(Problem(message, str(order.features)))
         elif origin and origin.holds_for(seen, request.mpp):

@@ -82,13 +82,17 @@ def _chosen(request: Request, card: Card, observer: Counting) -> dict[Entry, Pat
     found = find_features(request.features)
     if request.labels is None:
         entries = [Entry(0, "", storable(paths[0].stem), "") for _, paths in sorted(found.items())]
-        return cohort.with_features(Table(str(request.features)), entries, found, skip_missing=False)
+        return cohort.with_features(
+            Table(str(request.features)), entries, found, skip_missing=False
+        )
     table, entries = read_labels(request.labels, request.reading, labelled=False)
     observer.read(table)
     classes = {group_key(name): name for name in card.classes} | card.class_of | {"": ""}
     for entry in entries:
         if group_key(entry.label) not in classes:
-            table.refuse(entry.row, f"the model has no class for the label {shorten(entry.label)!r}")
+            table.refuse(
+                entry.row, f"the model has no class for the label {shorten(entry.label)!r}"
+            )
     table.check()
     entries = [replace(entry, label=classes[group_key(entry.label)]) for entry in entries]
     return cohort.with_features(table, entries, found, skip_missing=False)
