@@ -37,9 +37,9 @@ def main(arguments: list[str]) -> int:
     # Modules are compiled on first use, which spares minutes of installing, and must then be kept.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if arguments[:1] == ["test"]:
-        install("local,dev")
+        install("local,slides,dev")
         return subprocess.call([PYTHON, "-m", "pytest", "-n", "3", *arguments[1:]], cwd=ROOT)
-    install("local")
+    install("local,slides" if arguments[:1] == ["slides"] else "local")
     command = [str(PYTHON), "-m", "pathjudge", *arguments]
     if os.name != "nt":
         os.execv(PYTHON, command)

@@ -106,7 +106,7 @@ class Terminal:
 
 
 @contextmanager
-def working(*, fresh: bool) -> Iterator[tuple[Database, Terminal]]:
+def working(*, fresh: bool, resumes: bool = True) -> Iterator[tuple[Database, Terminal]]:
     """For a command that calls models, and so may be interrupted."""
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
     stop_on_terminate()
@@ -115,7 +115,8 @@ def working(*, fresh: bool) -> Iterator[tuple[Database, Terminal]]:
             yield db, terminal
     except KeyboardInterrupt:
         again = "The same command without --fresh" if fresh else "The same command"
-        say(f"Interrupted. What had arrived is stored. {again} resumes.")
+        stored = f" What had arrived is stored. {again} resumes." if resumes else ""
+        say(f"Interrupted.{stored}")
         raise typer.Exit(INTERRUPTED) from None
 
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from pathjudge.cli import audit, backup, benchmarks, evaluation, patches, report, service, users
+from pathjudge.cli import audit, backup, benchmarks, evaluation, patches, report, service, slides, users
 from pathjudge.cli.console import INTERRUPTED, say
 from pathjudge.errors import InputError, PathjudgeError
 
@@ -44,6 +44,11 @@ def build_app() -> typer.Typer:
     app.command("patches")(patches.patches)
     app.command("captions")(patches.print_captions)
     app.command("score")(benchmarks.score)
+    whole = typer.Typer(no_args_is_help=True, help="Classify whole slides, by patient.")
+    whole.command("embed")(slides.embed)
+    whole.command("train")(slides.train)
+    whole.command("predict")(slides.predict)
+    app.add_typer(whole, name="slides")
     app.command("serve")(service.serve)
     app.command("worker")(service.worker)
     app.command("backup")(backup.backup)

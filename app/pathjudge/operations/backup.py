@@ -16,6 +16,7 @@ from pathjudge.db.migrate import HEAD, migrate, stored_format
 from pathjudge.db.tables import Base, Benchmark, BenchmarkFile, Image, Run, WorkerProcess
 from pathjudge.errors import ConflictError, InputError, Problem
 from pathjudge.runs.states import ACTIVE_RUN, RunStatus
+from pathjudge.slides.jobs import cancel_jobs
 from pathjudge.worker.lanes import stop_run
 
 _ROWS_AT_ONCE, _LARGE_ROWS_AT_ONCE = 1000, 16
@@ -63,6 +64,7 @@ def restore(db: Database, path: Path) -> int:
                 stop_run(
                     session, run_id, RunStatus.INCOMPLETE, "restored from a backup; retry the run"
                 )
+            cancel_jobs(session)
     return rows
 
 

@@ -37,6 +37,10 @@ class Observer(Protocol):
     def progress(self, progress: RunProgress) -> None: ...
 
 
+class Counting(Observer, Protocol):
+    def count(self, label: str, done: int, total: int) -> None: ...
+
+
 def check_needs(*models: Model) -> None:
     needs = [
         Problem(f"{m.reported_name} needs {need}.") for m in models if (need := m.unmet_need())
@@ -82,10 +86,14 @@ def _wait(db: Database, run_id: int, observer: Observer) -> None:
             due_at = started + min(max(_PROGRESS_SECONDS, 50 * (time.monotonic() - started)), 10)
         return over
 
+    wait_until(is_over, every=_POLL_SECONDS)
+
+
+def wait_until(is_over: Callable[[], bool], *, every: float) -> None:
     # Ctrl-C reaches the main thread only. Inside the database's driver, it would turn into
     # another error, so the main thread does nothing but wait.
     with ThreadPoolExecutor(1) as thread:
         while not patiently(
             lambda: thread.submit(is_over).result(), seconds=_DATABASE_PATIENCE_SECONDS
         ):
-            time.sleep(_POLL_SECONDS)
+            time.sleep(every)

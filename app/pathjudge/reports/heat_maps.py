@@ -74,14 +74,15 @@ def heat_map_section(model: Fitted, drawn: Drawn, out: Path) -> tuple[Section, d
         with Image.open(out / heat_map_name(model.slug, member.file)) as picture:
             picture.thumbnail(_SHOWN_SIZE)
             files[name := f"pictures/{number}.jpg"] = _jpeg(picture)
+        predicted = arm.task.classes[int(probabilities.argmax())]
         caption = (
             f"{member.entry.slide}: labelled {arm.task.classes[arm.labels[at]]}, predicted "
-            f"{arm.task.classes[probabilities.argmax()]} ({wording.percent(probabilities.max())})."
+            f"{predicted} ({wording.percent(probabilities.max())})."
         )
         pictures.append(Picture(file=name, caption=caption))
     text = (
-        f"Where the model {model.pooling} looked in the task {arm.task.name}, on slides that it had "
-        "not met: for each class, the surest right prediction and the surest wrong one. Attention "
+        f"Where the model “{model.pooling}” looked in the task “{arm.task.name}”, on slides new to "
+        "it: for each class, the surest right prediction and the surest wrong one. Attention "
         "shows which tiles decided, and is no outline of the lesion. "
         f"The folder {FOLDER} has every slide, task and model."
     )

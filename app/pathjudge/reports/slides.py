@@ -30,7 +30,7 @@ def cautions(study: Study) -> Iterator[str]:
     whole = study.arms[0]
     if study.missing:
         names = shorten(", ".join(entry.slide for entry in study.missing), 300)
-        yield f"{plural(len(study.missing), 'labelled slide')} left out for lack of features: {names}."
+        yield f"{plural(len(study.missing), 'slide')} left out for lack of features: {names}."
     for arm in study.arms:
         if left_out := len(whole.members) - len(arm.members):
             yield f"{arm.task.name}: {plural(left_out, 'slide')} left out, having no class in it."
@@ -60,7 +60,7 @@ def methods(study: Study, poolings: Sequence[Pooling], recipe: Recipe) -> list[s
         )
     folds = f"Patients were dealt into {len(whole.folds)} folds, stratified by their finest label"
     if study.sources.splits:
-        folds = f"The patients' {plural(len(whole.folds), 'fold')} came from {study.sources.splits.name}"
+        folds = f"The {plural(len(whole.folds), 'fold')} came from {study.sources.splits.name}"
     held_out = f"its own one of {INNER_PARTS} parts of the training patients"
     if any(fold.validation for fold in whole.folds):
         held_out = "the validation patients"
@@ -78,7 +78,7 @@ def methods(study: Study, poolings: Sequence[Pooling], recipe: Recipe) -> list[s
         "A patient's label is the majority of their slides' labels, and a tie goes to the class "
         "that is listed first. A patient's prediction is the majority of their slides' "
         "predictions, and a tie goes to the higher mean probability.",
-        "Metrics pool the test predictions of all folds. Their intervals treat the trained networks "
+        "Metrics pool the test predictions of all folds. Their intervals treat the networks "
         "as fixed, and so leave out how much another training set or seed would change them.",
     ]
 

@@ -1,4 +1,4 @@
-"""Feature files: HDF5 with ``features`` (N × D) and ``coords`` (N × 2), as CLAM and TRIDENT write."""
+"""HDF5 files of ``features`` (N × D) and ``coords`` (N × 2), as CLAM and TRIDENT write them."""
 
 import hashlib
 from collections import defaultdict
@@ -76,7 +76,7 @@ def read_features(path: Path) -> Features:
         if not isinstance(stored, h5py.Dataset) or stored.dtype.kind not in "fiu":
             raise InputError(Problem("it has no array of numbers called features", str(path)))
         with np.errstate(over="ignore"):
-            features = _matrix(np.asarray(stored, np.float32))
+            features: Features = _matrix(np.asarray(stored, np.float32))
     if features.ndim != 2 or not features.size:
         raise InputError(Problem(f"features is {features.shape}, not tiles × features", str(path)))
     if not np.isfinite(features).all():

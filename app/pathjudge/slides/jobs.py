@@ -17,6 +17,7 @@ from pathjudge.slides.tiling import Embedding
 from pathjudge.text import digest
 
 MARK = ".pathjudge-folder"
+QUEUE_PREFIX = "slides-"
 MOST_DEATHS = 3
 
 
@@ -51,7 +52,7 @@ class Order(BaseModel):
         return self.out / "thumbnails" / f"{self.path.stem}.jpg"
 
     def queue(self, folder: str) -> str:
-        return f"slides-{digest(folder, str(self.out), self.embedding.model_dump())[:24]}"
+        return QUEUE_PREFIX + digest(folder, str(self.out), self.embedding.model_dump())[:24]
 
 
 def folder_mark(out: Path) -> str | None:

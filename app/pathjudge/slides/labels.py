@@ -1,16 +1,16 @@
 """A table of slides with their patients and labels."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pathjudge import limits
+from pathjudge.cases.groups import group_values
 from pathjudge.slides.files import slide_key
 from pathjudge.tables.columns import Column, check_overrides
 from pathjudge.tables.reader import Table, TableOptions
 from pathjudge.tables.sources import open_table
-from pathjudge.text import group_key, shorten
+from pathjudge.text import shorten
 
 PATIENT = Column("case_id", "case, patient, patient id", required=True, decisive=True)
 SLIDE = Column("slide_id", "slide, slide name, file, file name", required=True)
@@ -70,8 +70,5 @@ def cells_are_names(table: Table, row: int, cells: dict[str, str], names: Sequen
 
 def one_spelling(texts: Iterable[str]) -> dict[str, str]:
     """For each text, the most common of those that differ from it only in case or spaces."""
-    counts = Counter(texts)
-    usual: dict[str, str] = {}
-    for text in sorted(counts, key=lambda text: (-counts[text], text)):
-        usual.setdefault(group_key(text), " ".join(text.split()))
-    return {text: usual[group_key(text)] for text in counts}
+    every = list(texts)
+    return {every[at]: usual for usual, found in group_values(every).items() for at in found}

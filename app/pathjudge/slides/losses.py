@@ -51,6 +51,8 @@ class ContrastiveLoss(nn.Module):  # type: ignore[misc]
     A batch seldom holds two slides of a rare class, so A has the latest z of every slide.
     """
 
+    latest: Any
+
     def __init__(
         self, width: int, labels: Any, patients: Any, pair_weights: Any, temperature: float
     ) -> None:

@@ -41,7 +41,9 @@ def fit(
     """``progress`` is told how many folds are done."""
     bags, weights = [member.bag for member in arm.members], pair_weights(arm.task, study.pairs)
     examples = Examples(bags, arm.labels, arm.patients, weights)
-    probabilities, attention, trained = {}, {}, []
+    probabilities: dict[int, Floats] = {}
+    attention: dict[int, Floats] = {}
+    trained = []
     progress(0)
     for done, result in enumerate(cross_validate(examples, arm.folds, pooling, recipe, study.seed)):
         probabilities |= result.probabilities

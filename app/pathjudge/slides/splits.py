@@ -41,7 +41,7 @@ class _Place(NamedTuple):
 def read_splits(
     path: Path, options: TableOptions, entries: Sequence[Entry]
 ) -> tuple[Table, list[Fold]]:
-    """Each patient's or slide's test ``fold``, or its ``split`` in each, or CLAM's three columns."""
+    """Each patient's or slide's test ``fold``, or its ``split`` in each, or CLAM's columns."""
     with open_table(path, COLUMNS, options, usual_name="splits") as (table, _):
         table.check()
     has = table.headers.keys()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pathjudge.errors import InputError
 from pathjudge.slides.labels import LABEL, Entry, cells_are_names, one_spelling
-from pathjudge.tables.reader import Table, TableOptions
+from pathjudge.tables.reader import Row, Table, TableOptions
 from pathjudge.tables.sources import open_table
 from pathjudge.text import group_key, shorten, words
 
@@ -48,7 +48,7 @@ def read_tasks(
         source = Path(__file__).with_name(f"{SHIPPED}.csv")
     with open_table(source, [LABEL], options, usual_name="tasks") as (table, _):
         pass
-    rows = {}
+    rows: dict[str, Row] = {}
     for row in table.rows:
         cells = row.cells | row.extras
         if cells_are_names(table, row.number, cells, ["label", *filter(cells.get, row.extras)]):

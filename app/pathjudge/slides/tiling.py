@@ -50,7 +50,3 @@ class Origin(BaseModel):
     mpp: float
     mpp_is_stated: bool
     """By the slide, and not by the user."""
-
-    def holds_for(self, fingerprint: str, mpp: float | None) -> bool:
-        """Whether embedding that slide now, with this ``--mpp``, would give the same."""
-        return fingerprint == self.fingerprint and (self.mpp_is_stated or mpp in (None, self.mpp))

@@ -1,4 +1,4 @@
-"""A worker: DBOS in this process, its heartbeat, and the takeover of dead workers' lanes."""
+"""A worker: DBOS in this process, its heartbeat, and the takeover of dead workers' work."""
 
 import asyncio
 import contextvars
@@ -20,8 +20,16 @@ from pathjudge.runs.runs import lane_model
 from pathjudge.runs.states import ACTIVE_LANE, ACTIVE_RUN, RunStatus
 from pathjudge.worker.lanes import stop_run
 from pathjudge.worker.presence import BEAT_SECONDS, Presence
-from pathjudge.worker.queues import APPLICATION, APPLICATION_VERSION, WORKFLOW, Queues, queue_name
+from pathjudge.worker.queues import (
+    APPLICATION,
+    APPLICATION_VERSION,
+    SLIDE_WORKFLOW,
+    WORKFLOW,
+    Queues,
+    queue_name,
+)
 from pathjudge.worker.shift import Tools
+from pathjudge.worker.slides import SlideDesk
 from pathjudge.worker.workflow import work_lane
 
 log = logging.getLogger(__name__)
@@ -43,6 +51,7 @@ class Worker:
     ) -> None:
         self._db, self._only, self._grace = db, only, grace
         self._tools = Tools(db, queues, LocalHost(), asyncio.Event())
+        self.slides = SlideDesk(db, queues, is_command=only is not None)
         self._presence = Presence(db, is_command=only is not None)
         self._listening = set(only or ())
         self._first_seen: dict[str, float] = {}
@@ -87,6 +96,7 @@ class Worker:
         self._stopping.set()
         self._nudged.set()
         try:
+            self.slides.stop(seconds=_FLUSH_SECONDS)
             if self._loop is not None:
                 asyncio.run_coroutine_threadsafe(self._drain(grace), self._loop).result()
             if self._keeper.is_alive():
@@ -121,6 +131,14 @@ class Worker:
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
         async def workflow(run_id: int, lane_id: int, turn: int) -> None:
             await step(run_id, lane_id, turn)
+
+        @DBOS.step(name="slide")
+        async def slide_step(job_id: int, turn: int) -> None:
+            await self.slides.turn(job_id, turn)
+
+        @DBOS.workflow(name=SLIDE_WORKFLOW, max_recovery_attempts=None)
+        async def slide_workflow(job_id: int, turn: int) -> None:
+            await slide_step(job_id, turn)
 
         DBOS.listen_queues(sorted(self._listening))
         DBOS.launch()
@@ -169,7 +187,8 @@ class Worker:
         with self._db.read() as session:
             lanes = session.scalars(select(Lane).where(Lane.state.in_(ACTIVE_LANE))).all()
         models = [(lane.role, lane_model(lane)) for lane in lanes]
-        return {queue_name(role, model) for role, model in models if not model.unmet_need()}
+        names = {queue_name(role, model) for role, model in models if not model.unmet_need()}
+        return names | self.slides.servable()
 
     def _listen(self) -> set[str]:
         """Returns our share of the queues. We take up the others if no colleague is quicker."""

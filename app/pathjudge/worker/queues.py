@@ -2,6 +2,8 @@
 
 That lane keeps its own count of requests, so ``--concurrency`` holds however many workers there
 are, and a worker listens only to the endpoints that it can serve.
+
+Slides have a queue for each folder of features, from which every worker takes one at a time.
 """
 
 import logging
@@ -12,16 +14,18 @@ from dbos import DBOS, DBOSClient, EnqueueOptions
 from sqlalchemy.orm import Session
 
 from pathjudge.db.database import Database
-from pathjudge.db.tables import Lane
+from pathjudge.db.tables import Lane, SlideJob
 from pathjudge.inference.model import Model
 from pathjudge.runs.runs import lane_model
 from pathjudge.runs.states import LaneRole, LaneState
+from pathjudge.slides.jobs import QUEUE_PREFIX, JobState
 from pathjudge.text import digest
 
 APPLICATION = "pathjudge"
 # DBOS would derive this from the code, and every upgrade would strand the work in flight.
 APPLICATION_VERSION = "1"
 WORKFLOW = "work_lane"
+SLIDE_WORKFLOW = "embed_slide"
 _POLL_SECONDS = 0.5
 
 
@@ -61,8 +65,8 @@ class Queues:
             for name in names:
                 self._client.register_queue(
                     name,
-                    global_concurrency=1,
-                    # Implied, but it lets the worker that has the lane poll without a write.
+                    global_concurrency=None if name.startswith(QUEUE_PREFIX) else 1,
+                    # Implied for a lane, but it lets the worker that has it poll without a write.
                     worker_concurrency=1,
                     polling_interval_sec=_POLL_SECONDS,
                 )
@@ -71,10 +75,19 @@ class Queues:
         """In the caller's transaction, so that a queued lane always has its workflow."""
         lane.state, lane.claim, lane.error = LaneState.QUEUED, None, None
         lane.turn += 1
+        queue = queue_name(lane.role, lane_model(lane))
+        self._enqueue(session, WORKFLOW, queue, lane.run_id, lane.id, lane.turn)
+
+    def enqueue_slide(self, session: Session, job: SlideJob) -> None:
+        job.state, job.claim, job.error = JobState.QUEUED, None, None
+        job.turn += 1
+        self._enqueue(session, SLIDE_WORKFLOW, job.queue, job.id, job.turn)
+
+    def _enqueue(self, session: Session, workflow: str, queue: str, *ids: int) -> None:
         options: EnqueueOptions = {
-            "workflow_name": WORKFLOW,
-            "queue_name": queue_name(lane.role, lane_model(lane)),
+            "workflow_name": workflow,
+            "queue_name": queue,
             "app_version": APPLICATION_VERSION,
         }
         # DBOS stores the arguments, so they are ids and never text.
-        self._client.enqueue_in_transaction(session, options, lane.run_id, lane.id, lane.turn)
+        self._client.enqueue_in_transaction(session, options, *ids)

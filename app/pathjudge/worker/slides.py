@@ -1,5 +1,7 @@
 """A worker's share of the slides: which it can take, and one slide from claim to files."""
 
+import asyncio
+import contextvars
 import glob
 import logging
 import threading
@@ -9,10 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from dbos import DBOS
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from pathjudge.db.database import Database, patiently
+from pathjudge.db.database import Database
 from pathjudge.db.tables import SlideJob
 from pathjudge.errors import InputError, StorageError
 from pathjudge.slides.files import fingerprint
@@ -27,13 +30,18 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _REPORT_SECONDS = 1
-_DATABASE_PATIENCE_SECONDS = 24 * 3600
+# By then DBOS has recorded the end of a workflow, and its queue has room again.
+_SETTLE_SECONDS = 0.05
 # What a worker lacked, such as a download or a mount, may have come by then.
-_SHUN_SECONDS = 600
+_ABSTAIN_SECONDS = 600
 
 
 class _StoppedError(Exception):
     """The worker is going, or the slide is no longer its own."""
+
+
+class _UnableError(Exception):
+    """This worker cannot embed the slide, though another may."""
 
 
 class SlideDesk:
@@ -42,46 +50,66 @@ class SlideDesk:
     def __init__(self, db: Database, queues: Queues, *, is_command: bool) -> None:
         self._db, self._queues, self._is_command = db, queues, is_command
         self._weights: EncoderWeights | None = None
-        self._shunned: dict[str, float] = {}
         self._busy = threading.Lock()
-        self.stopping = threading.Event()
+        self._stopping = threading.Event()
 
     def lend(self, weights: "EncoderWeights") -> None:
         """What a command has loaded to check it need not be loaded again."""
         self._weights = weights
 
     def servable(self) -> set[str]:
-        """The oldest queue that this worker can reach."""
+        """The queues whose first slide this worker can reach."""
         oldest = select(func.min(SlideJob.id)).where(SlideJob.state.in_(ACTIVE_JOB))
         firsts = select(SlideJob).where(SlideJob.id.in_(oldest.group_by(SlideJob.queue)))
         with self._db.read() as session:
-            jobs = session.scalars(firsts.order_by(SlideJob.id)).all()
-        for job in jobs:
-            if not self._shuns(job) and can_reach(job):
-                return {job.queue}
-        self._weights = None
-        return set()
+            jobs = session.scalars(firsts).all()
+        if not jobs:
+            self._weights = None
+        return {job.queue for job in jobs if can_reach(job)}
 
-    def wait(self, seconds: float) -> None:
-        """Until the slide in hand is done or handed back."""
+    def stop(self, *, seconds: float) -> None:
+        """Wait so long for the slide in hand to be handed back."""
+        self._stopping.set()
         if self._busy.acquire(timeout=seconds):
             self._busy.release()
 
-    def work(self, job_id: int, turn: int) -> bool:
-        """False if the worker is going and has not touched the slide, so that another must."""
+    async def turn(self, job_id: int, turn: int) -> None:
+        """The body of a slide's workflow."""
+        loop = asyncio.get_running_loop()
+        try:
+            queue = await loop.run_in_executor(None, self._work, job_id, turn)
+        except _UnableError:
+            # DBOS cannot stop listening to a queue, but takes no more while this turn lasts.
+            await asyncio.sleep(_ABSTAIN_SECONDS)
+        except (_StoppedError, StorageError):
+            # A workflow that never returns stays pending, and another worker recovers it.
+            await asyncio.Future()
+        else:
+            loop.call_later(_SETTLE_SECONDS, self._wake, queue, context=contextvars.Context())
+
+    def _wake(self, queue: str | None) -> None:
+        if queue and not self._stopping.is_set():
+            DBOS.wake_queue(queue)
+
+    def _work(self, job_id: int, turn: int) -> str | None:
+        """Returns the slide's queue."""
         with self._busy:
-            if self.stopping.is_set():
-                return False
-            if job := self._write(lambda session: claim_job(session, job_id, turn)):
-                order = Order.model_validate(job.order)
-                try:
-                    self._embed(job, order)
-                except _StoppedError:
-                    self._end(job, self._queues.enqueue_slide)
-                except Exception as error:
-                    cause = _cause(job, error)
-                    self._end(job, lambda _, held: _close(held, JobState.FAILED, cause))
-        return True
+            if self._stopping.is_set():
+                raise _StoppedError
+            job = self._write(lambda session: claim_job(session, job_id, turn))
+            if job is None:
+                return None
+            try:
+                self._embed(job, Order.model_validate(job.order))
+            except _UnableError:
+                self._end(job, self._queues.enqueue_slide)
+                raise
+            except (_StoppedError, StorageError):
+                self._end(job, self._queues.enqueue_slide)
+            except Exception as error:
+                cause = _cause(job, error)
+                self._end(job, lambda _, held: _close(held, JobState.FAILED, cause))
+            return job.queue
 
     def _embed(self, job: SlideJob, order: Order) -> None:
         weights = self._equipped(job, order)
@@ -93,7 +121,7 @@ class SlideDesk:
 
         def progress(done: int, tiles: int) -> None:
             nonlocal reported
-            if self.stopping.is_set() and done < tiles:
+            if self._stopping.is_set() and done < tiles:
                 raise _StoppedError
             if done == tiles or time.monotonic() - reported > _REPORT_SECONDS:
                 reported = time.monotonic()
@@ -123,21 +151,18 @@ class SlideDesk:
             thumbnail.unlink(missing_ok=True)
 
     def _equipped(self, job: SlideJob, order: Order) -> "EncoderWeights":
-        """A standing worker hands back what it cannot do. Only the command can say that nobody can."""
-        if self._shuns(job):
-            raise _StoppedError
+        """A standing worker hands back what it cannot do. Only the command gives a slide up."""
         try:
             if fingerprint(order.path) != order.fingerprint:
                 raise InputError("it has changed since the command began")
             if not can_reach(job):
-                raise InputError(f"{order.out} cannot be written")
+                raise InputError(f"{order.out} or the encoder is out of reach")
             return self._load(order.embedding)
         except InputError as error:
             if self._is_command:
                 raise
             log.warning("Slide job %s is left to other workers: %s", job.id, error)
-            self._shunned[job.queue] = time.monotonic() + _SHUN_SECONDS
-            raise _StoppedError from None
+            raise _UnableError from None
 
     def _load(self, embedding: Embedding) -> "EncoderWeights":
         from pathjudge.inference.encoder_weights import EncoderWeights
@@ -153,9 +178,6 @@ class SlideDesk:
             raise InputError(f"{embedding.encoder.reported_name} has other weights here")
         return weights
 
-    def _shuns(self, job: SlideJob) -> bool:
-        return time.monotonic() < self._shunned.get(job.queue, 0)
-
     def _end(self, job: SlideJob, how: Callable[[Session, SlideJob], None]) -> None:
         """Nothing happens to a job that was cancelled or taken over."""
 
@@ -166,11 +188,14 @@ class SlideDesk:
         self._write(fenced)
 
     def _write(self, work: Callable[[Session], T]) -> T:
-        def attempt() -> T:
-            with self._db.write() as session:
-                return work(session)
-
-        return patiently(attempt, seconds=_DATABASE_PATIENCE_SECONDS)
+        """Waits for a database that is away, until the worker goes."""
+        while True:
+            try:
+                with self._db.write() as session:
+                    return work(session)
+            except StorageError:
+                if self._stopping.wait(1):
+                    raise
 
 
 def _draft(path: Path, job: SlideJob) -> Path:

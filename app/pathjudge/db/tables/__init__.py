@@ -25,6 +25,7 @@ from pathjudge.db.tables.runs import (
     SubmittedRun,
     WorkerProcess,
 )
+from pathjudge.db.tables.slides import SlideJob
 
 __all__ = [
     "Answer",
@@ -53,6 +54,7 @@ __all__ = [
     "Run",
     "RunCase",
     "Series",
+    "SlideJob",
     "SubmittedRun",
     "Token",
     "User",

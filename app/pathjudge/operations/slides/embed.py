@@ -67,9 +67,6 @@ def embed(db: Database, request: Request, observer: Counting) -> Embedded:
     embedding = Embedding(encoder=request.encoder, weights=weights.digest, tiling=tiling)
     result = Embedded()
     orders = _orders(request, slides, embedding, result)
-    # What an earlier command left must not pass for the slide as it is now.
-    for order in orders:
-        order.features.unlink(missing_ok=True)
     for job in _work(db, orders, weights, observer) if orders else ():
         if job.state == JobState.DONE:
             result.tiles[job.slide] = job.tiles
@@ -88,7 +85,7 @@ def _orders(
     request: Request, slides: Mapping[str, Path], embedding: Embedding, result: Embedded
 ) -> list[Order]:
     """For the slides that are not done yet. The rest are noted in ``result``."""
-    orders, clashes = [], []
+    orders, stale, clashes = [], [], []
     for name, path in slides.items():
         try:
             seen = fingerprint(path)
@@ -103,28 +100,37 @@ def _orders(
             mpp=request.mpp,
             batch=request.batch,
         )
-        if request.fresh or not order.features.exists():
-            orders.append(order)
-            continue
         try:
-            origin = read_origin(order.features)
-        except InputError:
-            orders.append(order)
-            continue
-        if (
-            differences := origin.embedding.differences(embedding)
-            if origin
-            else ["another program"]
-        ):
-            message = f"was made with {'; '.join(differences)}. Use another --out, or --fresh"
-            clashes.append(Problem(message, str(order.features)))
-        elif origin and origin.holds_for(seen, request.mpp):
-            result.reused.append(name)
-        else:
-            orders.append(order)
+            if not order.features.exists():
+                orders.append(order)
+            elif request.fresh or not _is_done(order):
+                stale.append(order)
+            else:
+                result.reused.append(name)
+        except InputError as error:
+            clashes.append(Problem(f"{error}. Use another --out, or --fresh", str(order.features)))
     if clashes:
         raise InputError(clashes)
-    return orders
+    # Should the new attempt fail, old features must not pass for its result.
+    for order in stale:
+        order.features.unlink(missing_ok=True)
+    return orders + stale
+
+
+def _is_done(order: Order) -> bool:
+    """Raises if the features that are there may be worth keeping."""
+    try:
+        origin = read_origin(order.features)
+    except InputError:
+        return False
+    if origin is None:
+        raise InputError("was made by another program")
+    if differences := origin.embedding.differences(order.embedding):
+        raise InputError(f"was made with {'; '.join(differences)}")
+    if origin.fingerprint != order.fingerprint and origin.path != str(order.path):
+        raise InputError(f"was made from another slide of that name, {origin.path}")
+    same_scale = origin.mpp_is_stated or order.mpp in (None, origin.mpp)
+    return same_scale and origin.fingerprint == order.fingerprint
 
 
 def _work(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from pathjudge.classifiers.task import Task
 from pathjudge.db.database import Database
 from pathjudge.errors import InputError
 from pathjudge.operations import benchmarks
@@ -60,7 +61,8 @@ def train(db: Database, request: Request, observer: Counting) -> BenchmarkReport
         raise InputError(f"The folds would overwrite your {_SPLITS}. Choose another --out.")
     benchmarks.prepare_out(out, *inputs, *filter(None, [sources.splits]))
 
-    models, tasks = [], []
+    models: list[Fitted] = []
+    tasks: list[Task] = []
     for arm in study.arms:
         for pooling in request.poolings:
             progress = partial(observer.count, f"{arm.task.name}, {pooling}", total=len(arm.folds))
@@ -68,7 +70,8 @@ def train(db: Database, request: Request, observer: Counting) -> BenchmarkReport
         tasks += by_slide_and_patient(models[-len(request.poolings) :])
 
     _save(study, models, out)
-    sections, pictures = told.sections(study, models), {}
+    sections = told.sections(study, models)
+    pictures: dict[str, bytes] = {}
     drawn = _draw(models if request.heat_maps else [], slides, out, observer)
     if drawn.names:
         section, pictures = heat_map_section(next(m for m in models if m.attention), drawn, out)
