@@ -39,7 +39,7 @@ def embed_slide(
             raise InputError("it does not state its µm per pixel. Give that with --mpp")
         side = max(1, round((tiling.tile_size or weights.size) * tiling.tile_mpp / mpp))
         tissue = find_tissue(slide, side, saturation=tiling.saturation, least=tiling.min_tissue)
-        outlined(tissue).save(thumbnail, "JPEG", quality=85)
+        outlined(slide, tissue).save(thumbnail, "JPEG", quality=85)
         coords = tissue.coords
         if not len(coords):
             raise InputError(

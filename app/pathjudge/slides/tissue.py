@@ -60,12 +60,15 @@ def tissue_mask(overview: Image.Image, saturation: float) -> Image.Image:
     return _shrunk(_grown(mask, 2), 2)
 
 
-def outlined(tissue: Tissue) -> Image.Image:
-    picture = tissue.overview.copy()
-    scale = min(4, _LONGEST_THUMBNAIL / max(picture.size))
-    size = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
-    picture = picture.resize(size, Image.Resampling.BICUBIC)
-    mask = tissue.mask.resize(size, Image.Resampling.BILINEAR).point(lambda v: 255 * (v > 127))
+def outlined(slide: Slide, tissue: Tissue) -> Image.Image:
+    if max(tissue.overview.size) >= _LONGEST_THUMBNAIL / 2:
+        picture = tissue.overview.copy()
+        picture.thumbnail((_LONGEST_THUMBNAIL, _LONGEST_THUMBNAIL))
+    else:
+        downsample = max(1, max(slide.width, slide.height) / _LONGEST_THUMBNAIL)
+        picture = slide.overview((0, 0, slide.width, slide.height), downsample)
+    mask = tissue.mask.resize(picture.size, Image.Resampling.BILINEAR)
+    mask = mask.point(lambda value: 255 * (value > 127))
     picture.paste(_OUTLINE, mask=ImageChops.difference(_grown(mask, 1), _shrunk(mask, 1)))
     return picture
 
