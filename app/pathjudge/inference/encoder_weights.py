@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+import transformers
 from numpy.typing import NDArray
 from PIL import Image
 
 from pathjudge.errors import InputError
 from pathjudge.inference.encoder import TIMM, Encoder
+from pathjudge.inference.weights import best_device
 from pathjudge.text import shorten
 
 Inputs = Mapping[str, Any]
@@ -28,8 +30,7 @@ class EncoderWeights:
 
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
-        self._device = torch.accelerator.current_accelerator(check_available=True)
-        self._device = self._device or torch.device("cpu")
+        self._device = torch.device(best_device())
         self.is_on_cpu = self._device.type == "cpu"
         # The libraries raise errors of every kind for a model that is not what it should be.
         try:
@@ -54,8 +55,6 @@ class EncoderWeights:
 
 
 def _from_transformers(encoder: Encoder) -> _Parts:
-    import transformers
-
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     source = {"pretrained_model_name_or_path": encoder.source, "trust_remote_code": False}

@@ -72,7 +72,3 @@ def predict(networks: Sequence[Network], features: Features) -> tuple[Floats, Fl
             attention.append(output.attention[0].cpu().double().numpy())
     mean, branches = np.mean(probabilities, axis=0), np.mean(attention, axis=0)
     return mean, branches[:, mean.argmax() if branches.shape[1] > 1 else 0]
-
-
-def best_device() -> Any:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")

@@ -9,7 +9,8 @@ import safetensors.torch
 from pydantic import BaseModel, Field, ValidationError
 
 from pathjudge.errors import InputError, Problem
-from pathjudge.slides.network import Network, best_device
+from pathjudge.inference.weights import best_device
+from pathjudge.slides.network import Network
 from pathjudge.slides.recipe import Pooling
 from pathjudge.slides.tiling import Embedding
 

@@ -11,10 +11,11 @@ import torch
 from torch import nn
 
 from pathjudge.errors import InputError
+from pathjudge.inference.weights import best_device
 from pathjudge.slides.bags import Bag, Features, scaling
 from pathjudge.slides.folds import Fold, stopping_parts
 from pathjudge.slides.losses import ContrastiveLoss, TileLoss
-from pathjudge.slides.network import Network, best_device
+from pathjudge.slides.network import Network
 from pathjudge.slides.patients import majority_labels
 from pathjudge.slides.recipe import Pooling, Recipe
 from pathjudge.stats.arrays import Floats

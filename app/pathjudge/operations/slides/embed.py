@@ -147,9 +147,10 @@ def _work(
         with db.read() as session:
             jobs = ours(session)
         active = [job for job in jobs if job.state in ACTIVE_JOB and job.queue == queue]
-        if running := [job for job in active if job.tiles]:
-            observer.count("tiles", sum(j.done for j in running), sum(j.tiles for j in running))
         observer.count("slides", len(jobs) - len(active), len(jobs))
+        if running := [job for job in active if job.tiles]:
+            done, tiles = sum(job.done for job in running), sum(job.tiles for job in running)
+            observer.count("tiles in hand", done, tiles)
         return not active
 
     with Queues(db) as queues:
