@@ -9,7 +9,17 @@ from typing import Annotated
 
 import typer
 
-from pathjudge.cli import audit, backup, benchmarks, evaluation, patches, report, service, slides, users
+from pathjudge.cli import (
+    audit,
+    backup,
+    benchmarks,
+    evaluation,
+    patches,
+    report,
+    service,
+    slides,
+    users,
+)
 from pathjudge.cli.console import INTERRUPTED, say
 from pathjudge.errors import InputError, PathjudgeError
 
