@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from pathjudge.errors import InputError
 from pathjudge.text import words
@@ -22,9 +23,12 @@ class Column:
     """A pattern for many headers, as for p_CLASS. They become extras, under their exact text."""
 
     def matches(self, header: str) -> bool:
-        keys = {header_key(alias) for alias in [self.name, *self.aliases.split(",")]} - {""}
         key = header_key(header)
-        return key in keys or (self.repeats and key.rstrip("0123456789") in keys)
+        return key in self._keys or (self.repeats and key.rstrip("0123456789") in self._keys)
+
+    @cached_property
+    def _keys(self) -> set[str]:
+        return {header_key(alias) for alias in [self.name, *self.aliases.split(",")]} - {""}
 
 
 @dataclass
