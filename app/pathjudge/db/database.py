@@ -200,4 +200,6 @@ def _begin_sqlite(connection: Connection) -> None:
 
 def _configure_postgres(connection: Any, _: object) -> None:
     connection.execute(f"SET idle_in_transaction_session_timeout = '{_POSTGRES_IDLE_SECONDS}s'")
+    # Compiling takes longer than any of our queries.
+    connection.execute("SET jit = off")
     connection.commit()
