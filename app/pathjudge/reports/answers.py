@@ -1,12 +1,13 @@
 """A run's answers, one by one, with everything that is stored about them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Row, select
-from sqlalchemy.orm import Session
+from sqlalchemy import select
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from pathjudge.cases.groups import NOT_STATED
 from pathjudge.db.tables import Answer, Verdict
@@ -18,6 +19,18 @@ from pathjudge.text import group_key
 
 Place = tuple[int, str]
 """A case's position, and a model's name."""
+
+_OF_ANSWER: dict[str, InstrumentedAttribute[Any]] = {
+    "answer": Answer.text,
+    "raw_reply": Answer.raw,
+    "reasoning": Answer.reasoning,
+    "finish_reason": Answer.finish_reason,
+    "prompt_tokens": Answer.prompt_tokens,
+    "completion_tokens": Answer.completion_tokens,
+    "seconds": Answer.seconds,
+    "answered_at": Answer.created_at,
+}
+_OF_VERDICT = {"reason": Verdict.reason, "raw": Verdict.raw}
 
 
 class JudgeVerdict(BaseModel):
@@ -76,40 +89,31 @@ def read_answers(
     """Texts are fetched a few hundred at a time, so that a large run fits in little memory."""
     for some in chunks(places):
         results = [outcomes.results[name][position] for position, name in some]
-        answers = _rows(session, Answer, {result.answer_id for result in results})
-        verdicts = _rows(session, Verdict, {vote.verdict_id for r in results for vote in r.votes})
+        answers = _fields(session, _OF_ANSWER, {result.answer_id for result in results})
+        verdicts = _fields(session, _OF_VERDICT, {v.verdict_id for r in results for v in r.votes})
         for (position, name), result in zip(some, results, strict=True):
-            case, answer = outcomes.cases[position], answers.get(result.answer_id)
-            votes = []
-            for judge, vote in zip(outcomes.judged_by[name], result.votes, strict=False):
-                stored = verdicts.get(vote.verdict_id)
-                votes.append(
-                    JudgeVerdict(
-                        judge=judge.name,
-                        verdict=vote.verdict,
-                        reason=stored.reason if stored else None,
-                        error=vote.error,
-                        unreadable_reply=stored.raw if stored and vote.error else None,
-                    )
+            case = outcomes.cases[position]
+            votes = [
+                JudgeVerdict(
+                    judge=judge.name,
+                    verdict=vote.verdict,
+                    reason=verdicts[vote.verdict_id]["reason"],
+                    error=vote.error,
+                    unreadable_reply=verdicts[vote.verdict_id]["raw"] if vote.error else None,
                 )
+                for judge, vote in zip(outcomes.judged_by[name], result.votes, strict=False)
+            ]
             yield JudgedAnswer(
                 case_id=case.id,
                 model=name,
-                answer=answer.text if answer else None,
                 outcome=result.outcome,
                 reference=case.reference,
                 error=result.cause,
                 verdicts=votes,
                 grade=result.grading.level if result.grading else None,
                 inclusion_probability=result.probability,
-                raw_reply=answer.raw if answer else None,
-                reasoning=answer.reasoning if answer else None,
-                finish_reason=answer.finish_reason if answer else None,
-                prompt_tokens=answer.prompt_tokens if answer else None,
-                completion_tokens=answer.completion_tokens if answer else None,
-                seconds=answer.seconds if answer else None,
-                answered_at=answer.created_at if answer else None,
                 attributes=dict(case.attributes),
+                **answers[result.answer_id],
             )
 
 
@@ -121,8 +125,12 @@ def judges_reason(answer: JudgedAnswer) -> str | None:
     return "\n".join(f"{vote.judge} ({vote.verdict}): {vote.reason}" for vote in votes)
 
 
-def _rows(
-    session: Session, table: type[Answer | Verdict], ids: set[int | None]
-) -> dict[int | None, Row[Any]]:
-    wanted = select(table.__table__).where(table.id.in_(ids - {None}))
-    return {row.id: row for row in session.execute(wanted)}
+def _fields(
+    session: Session, columns: Mapping[str, InstrumentedAttribute[Any]], ids: set[int | None]
+) -> dict[int | None, dict[str, Any]]:
+    """By id. Where there is no row, every field is None."""
+    table = next(iter(columns.values())).class_
+    wanted = select(table.id, *columns.values()).where(table.id.in_(ids - {None}))
+    rows = session.connection().execute(wanted).all()
+    found = {id_: dict(zip(columns, values, strict=True)) for id_, *values in rows}
+    return defaultdict(lambda: dict.fromkeys(columns), found)

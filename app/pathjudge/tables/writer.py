@@ -63,7 +63,7 @@ def _fitted(text: str) -> str:
 
 
 def _inert(cell: Cell) -> Cell:
-    if not isinstance(cell, str):
+    if not isinstance(cell, str) or (cell[:1].isalnum() and cell.isprintable()):
         return cell
     text = printable(cell.replace("\r\n", "\n"))
     return f"'{text}" if _FORMULA.match(text) else text
