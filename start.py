@@ -38,7 +38,8 @@ def main(arguments: list[str]) -> int:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if arguments[:1] == ["test"]:
         install("local,slides,dev")
-        return subprocess.call([PYTHON, "-m", "pytest", "-n", "3", *arguments[1:]], cwd=ROOT)
+        pytest = [PYTHON, "-m", "pytest", "-n", "4", "--dist", "worksteal"]
+        return subprocess.call([*pytest, *arguments[1:]], cwd=ROOT)
     install("local,slides" if arguments[:1] == ["slides"] else "local")
     command = [str(PYTHON), "-m", "pathjudge", *arguments]
     if os.name != "nt":

@@ -18,6 +18,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The survival tests mostly wait, so they start first and leave the cores to the others."""
+    items.sort(key=lambda item: item.path.name != "test_survival.py")
+
+
 @pytest.fixture(autouse=True)
 def _own_home(tmp_path, monkeypatch):
     for name in list(os.environ):

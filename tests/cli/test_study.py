@@ -5,21 +5,9 @@ import csv
 import pytest
 
 from tests.support.lab import finished, start_run
-from tests.support.study import assert_planted, plant, write_study, zipped
+from tests.support.study import assert_planted, distinct_answers, plant, write_study, zipped
 
 pytestmark = pytest.mark.usefixtures("each_database")
-
-
-def distinct_answers(planted):
-    """Wrong answers differ by model; right and partial ones are the same for all."""
-    return len(
-        {
-            (case, name if outcome == "incorrect" else outcome)
-            for name, outcomes in planted.items()
-            for case, outcome in enumerate(outcomes)
-            if outcome != "no_answer"
-        }
-    )
 
 
 def test_by_command(lab, server):

@@ -98,6 +98,18 @@ def plant(server, *, cases, models):
     return planted
 
 
+def distinct_answers(planted):
+    """Wrong answers differ by model; right and partial ones are the same for all."""
+    return len(
+        {
+            (case, name if outcome == "incorrect" else outcome)
+            for name, outcomes in planted.items()
+            for case, outcome in enumerate(outcomes)
+            if outcome != "no_answer"
+        }
+    )
+
+
 def assert_planted(report, planted):
     """The report's counts, overall and by region and organ, are exactly the planted ones."""
     rows = case_rows(report["cases"])

@@ -34,7 +34,14 @@ from pathjudge.worker.queues import Queues
 from tests.support.grading import finished_run, user
 from tests.support.lab import finished, start_run, wait_for
 from tests.support.standin import StandIn
-from tests.support.study import assert_planted, case_number, plant, write_study, zipped
+from tests.support.study import (
+    assert_planted,
+    case_number,
+    distinct_answers,
+    plant,
+    write_study,
+    zipped,
+)
 
 CASES, CONCURRENCY = 80, 4
 TAKEOVER_SECONDS = 30
@@ -59,16 +66,10 @@ def stored(db, table):
 def assert_nothing_lost(db, server, planted, report, *, kills):
     assert_planted(report, planted)
     assert len(stored(db, Answer)) == CASES * len(planted)
-    distinct = {
-        (case, name if outcome == "incorrect" else outcome)
-        for name, outcomes in planted.items()
-        for case, outcome in enumerate(outcomes)
-        if outcome != "no_answer"
-    }
-    assert len(stored(db, Verdict)) == len(distinct)
+    assert len(stored(db, Verdict)) == distinct_answers(planted)
     for name in planted:
         assert server.counts[name] <= CASES + kills * 2 * CONCURRENCY
-    assert server.counts["judge"] <= len(distinct) + kills * 2 * CONCURRENCY
+    assert server.counts["judge"] <= distinct_answers(planted) + kills * 2 * CONCURRENCY
 
 
 def unstored_calls(db, server):

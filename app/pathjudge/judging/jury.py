@@ -1,10 +1,17 @@
 """One verdict from several judges."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from pathjudge.inference.model import Model
+from pathjudge.judging.prompt import rubric_version
 from pathjudge.scale import Level
 
 _BEST_FIRST = tuple(Level)
+
+
+def jury_key(judges: Iterable[Model]) -> set[tuple[str, str]]:
+    """Equal for the same judges under the same rules."""
+    return {(judge.fingerprint, rubric_version(str(judge.prompt))) for judge in judges}
 
 
 def jury_verdict(votes: Sequence[Level | None]) -> Level | None:

@@ -14,6 +14,7 @@ from pathjudge.cases.datasets import load_current
 from pathjudge.db.tables import Run, SubmittedRun, User
 from pathjudge.errors import NotFoundError
 from pathjudge.inference.model import Model
+from pathjudge.judging.jury import jury_key
 from pathjudge.operations.submissions import get_opening
 from pathjudge.reports.outcomes import Outcomes, load_outcomes
 from pathjudge.roles import Role
@@ -84,7 +85,7 @@ def leaderboard(session: Session, dataset_id: int) -> list[Score]:
     ranked = []
     for submitted in session.scalars(select(SubmittedRun).where(SubmittedRun.id.in_(latest))).all():
         outcomes = load_outcomes(session, submitted.run_id)
-        same_judges = _panel(judges) == _panel([lane_model(lane) for lane in outcomes.judges])
+        same_judges = jury_key(judges) == jury_key(map(lane_model, outcomes.judges))
         if same_judges and terms == _terms(outcomes.cases):
             scored = _score(session, submitted, outcomes)
             ranked += (
@@ -96,10 +97,6 @@ def leaderboard(session: Session, dataset_id: int) -> list[Score]:
 def _terms(cases: Iterable[Case]) -> set[str]:
     """All that a score depends on. Submitters see no attribute but those that are context too."""
     return {replace(case, attributes={}).digest for case in cases}
-
-
-def _panel(judges: list[Model]) -> set[tuple[str, str | None]]:
-    return {(judge.fingerprint, judge.prompt) for judge in judges}
 
 
 def _score(session: Session, submitted: SubmittedRun, outcomes: Outcomes | None) -> Score:

@@ -2,8 +2,8 @@
 
 from sqlalchemy.orm import Session
 
-from pathjudge.db.tables import Lane, Run
-from pathjudge.judging.prompt import rubric_version
+from pathjudge.db.tables import Run
+from pathjudge.judging.jury import jury_key
 from pathjudge.reports.answers import judges_reason, read_answers
 from pathjudge.reports.outcomes import Outcomes, Result, load_outcomes
 from pathjudge.reports.schema import Change, Changes
@@ -28,17 +28,12 @@ def changed_verdicts(session: Session, outcomes: Outcomes) -> Changes | None:
         shared = any(
             lane.role == LaneRole.MODEL and lane.name in outcomes.results for lane in lanes
         )
-        if not shared or _panel(judges) == _panel(outcomes.judges):
+        before, now = (jury_key(map(lane_model, each)) for each in (judges, outcomes.judges))
+        if not shared or before == now:
             continue
         if found := _compare(session, load_outcomes(session, old.id), outcomes):
             return found
     return None
-
-
-def _panel(judges: list[Lane]) -> set[tuple[str, str]]:
-    return {
-        (judge.fingerprint, rubric_version(str(judge.prompt))) for judge in map(lane_model, judges)
-    }
 
 
 def _verdict(result: Result) -> Level | None:

@@ -35,10 +35,6 @@ class Correction:
     guard: float = 0.0
     groups: tuple[VerdictGroup, ...] = field(default=(), repr=False)
 
-    @property
-    def fully_graded(self) -> bool:
-        return bool(self.groups) and self.graded == sum(group.size for group in self.groups)
-
 
 def not_corrected(reason: str, graded: int) -> Correction:
     return Correction(Estimate(None, reason=reason), Estimate(None, reason=reason), graded)
