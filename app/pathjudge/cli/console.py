@@ -1,6 +1,7 @@
 """Messages for people go to standard error, as plain text that no terminal will obey."""
 
 import signal
+from contextlib import suppress
 from functools import cache
 
 from rich.console import Console
@@ -16,7 +17,9 @@ def messages() -> Console:
 
 
 def say(message: str, *, style: str | None = None) -> None:
-    messages().print(printable(message), style=style, soft_wrap=True)
+    # A log on a full disk must not end a run that is waiting for that disk to be cleared.
+    with suppress(OSError):
+        messages().print(printable(message), style=style, soft_wrap=True)
 
 
 def stop_on_terminate() -> None:
