@@ -21,7 +21,8 @@ class Design:
     patients: int
     shares: tuple[float, ...]
     """Of patients, by class. Every class has at least one."""
-    accuracy: float
+    accuracy: float | tuple[float, ...]
+    """Of all classes, or of each."""
     items: int = 1
     """The mean for a patient. Sizes above 1 vary."""
     likeness: float = 0.0
@@ -32,6 +33,9 @@ class Design:
 DESIGNS = {
     "1,000 items, 4 classes": Design(1000, (0.25,) * 4, 0.7, overconfidence=0.5),
     "32 items, 8 classes": Design(32, (0.125,) * 8, 0.5, overconfidence=0.5),
+    "32 items, recalls from 5% to 95%": Design(
+        32, (0.125,) * 8, (0.05, 0.05, 0.1, 0.1, 0.15, 0.6, 0.9, 0.95), overconfidence=0.5
+    ),
     "200 items, a class of 2%": Design(200, (0.68, 0.3, 0.02), 0.8),
     "50 items, 98% right": Design(50, (0.5, 0.5), 0.98),
     "80 patients, classes down to 4%": Design(
@@ -55,13 +59,13 @@ def study(design, patients, rng):
     sizes = 1 + rng.poisson(rng.gamma(3, (design.items - 1) / 3, patients))
     who = np.repeat(np.arange(patients), sizes)
     labels, strength = of_patient[who], 1 / (design.likeness or 0.2) - 1
-    models = []
+    models, usual = [], np.broadcast_to(design.accuracy, classes)[of_patient]
     for _ in range(2):
-        chance = rng.beta(design.accuracy * strength, (1 - design.accuracy) * strength, patients)
+        chance = rng.beta(usual * strength, (1 - usual) * strength)
         wrong = (labels + rng.integers(1, classes, len(who))) % classes
         models.append(np.where(rng.random(len(who)) < chance[who], labels, wrong))
     # Within a patient, confidence tells nothing: the worst case for resampling patients.
-    known = chance[who] if design.items == 1 else np.full(len(who), design.accuracy)
+    known = chance[who] if design.items == 1 else usual[who]
     return labels, who, *reversed(models), known + design.overconfidence * (1 - known)
 
 
@@ -69,7 +73,8 @@ def measure(design, studies, rng):
     classes = len(design.shares)
     labels, _, first, _, _ = study(design, 2_000_000 // design.items, rng)
     truth = [metric_value(name, labels, first, classes=classes) for name in SHOWN]
-    truth += [design.accuracy, design.overconfidence * (1 - design.accuracy), 0]
+    recalls = np.broadcast_to(design.accuracy, classes)
+    truth += [recalls[-1], design.overconfidence * (1 - recalls @ design.shares), 0]
     held, alarms, widths, values = np.zeros(len(truth)), 0, [], []
     for seed in range(studies):
         labels, who, first, second, confidence = study(design, design.patients, rng)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 
 from pathjudge import limits
 from pathjudge.errors import InputError, Problem
@@ -22,13 +22,18 @@ _DEFAULT = Path(__file__).with_name("captions.toml")
 _TEMPLATES_OF_PRESETS = 4
 
 _Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+_Names = Annotated[
+    list[_Line],
+    Field(min_length=1),
+    BeforeValidator(lambda names: [names] if isinstance(names, str) else names),
+]
 
 
 class _File(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     templates: list[_Line] | None = Field(None, min_length=1)
-    classes: dict[str, _Line | Annotated[list[_Line], Field(min_length=1)]] = {}
+    classes: dict[str, _Names] = {}
 
 
 class Wording(NamedTuple):
@@ -79,7 +84,7 @@ def choose_captions(
                 f"{shorten(key)!r} is none of the classes: {shorten(', '.join(codes), 300)}"
             )
         elif code in names:
-            names[code] = [value] if isinstance(value, str) else list(dict.fromkeys(value))
+            names[code] = list(dict.fromkeys(value))
     captions = Captions(list(dict.fromkeys(templates)), list(names.values()))
     problems += _faults(codes, captions)
     if problems:

@@ -57,7 +57,7 @@ def _setting(value: object) -> str:
     if isinstance(value, dict):
         return "; ".join(f"{name}: {_setting(each)}" for name, each in value.items())
     if isinstance(value, list):
-        return ", ".join(map(_setting, value))
+        return " · ".join(map(_setting, value))
     return "–" if value is None else ("no", "yes")[value] if isinstance(value, bool) else str(value)
 
 

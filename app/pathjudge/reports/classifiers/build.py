@@ -65,5 +65,6 @@ def build_benchmark(
     report.summary = list(sentences.summary(report))
     report.warnings = list(dict.fromkeys(map(storable, [*warnings, *sentences.cautions(report)])))
     report.methods = [*methods, *sentences.statistical_methods(report, bins)]
-    write_csv(table := io.StringIO(newline=""), *predictions_table(tasks))
-    return Result(report, {PREDICTIONS: table.getvalue().encode(), **(files or {})})
+    text = io.TextIOWrapper(table := io.BytesIO(), "utf-8", newline="", write_through=True)
+    write_csv(text, *predictions_table(tasks))
+    return Result(report, {PREDICTIONS: table.getvalue(), **(files or {})})

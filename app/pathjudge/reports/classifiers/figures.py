@@ -1,12 +1,13 @@
 """A benchmark's figures. A name ends in the number of its task, and then of its model."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from pathjudge.reports import plots
 from pathjudge.reports.classifiers.measure import differs
 from pathjudge.reports.classifiers.schema import BenchmarkReport, ClassifierResult, TaskResult
 from pathjudge.reports.classifiers.sentences import METRIC_NAMES, in_prose, sample
-from pathjudge.reports.drawing import SOFT, Drawing
+from pathjudge.reports.drawing import SMALL, SOFT, Drawing, text_width
 from pathjudge.reports.plots import ForestRow, Tile
 from pathjudge.reports.wording import difference_cell, p_value, share_cell, spaced
 from pathjudge.stats.classification import Metric
@@ -83,7 +84,7 @@ def _leaderboard(new: New, task: TaskResult, metric: Metric) -> Drawing:
 def _confusion(new: New, task: TaskResult, model: ClassifierResult) -> Drawing:
     drawing = new(f"Confusion matrix of {model.name}")
     rows = columns = task.classes
-    if len(task.classes) > _MOST_CLASSES_NAMED_TWICE:
+    if len(task.classes) > _MOST_CLASSES_NAMED_TWICE or not _fit_as_headers(task.classes):
         rows = [f"{number}. {name}" for number, name in enumerate(rows, 1)]
         columns = [str(number) for number in range(1, len(rows) + 1)]
     if model.no_class or model.unresolved:
@@ -103,6 +104,12 @@ def _confusion(new: New, task: TaskResult, model: ClassifierResult) -> Drawing:
         "Darker is a larger share of the row."
     )
     return drawing
+
+
+def _fit_as_headers(classes: Sequence[str]) -> bool:
+    """Without a word being broken. Few columns are wider than many."""
+    widest = max(text_width(word, SMALL) for name in classes for word in re.split("[ _/-]", name))
+    return widest <= (100 if len(classes) <= 4 else 76)
 
 
 def _reliability(new: New, task: TaskResult, model: ClassifierResult) -> Drawing:
