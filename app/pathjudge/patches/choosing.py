@@ -166,7 +166,8 @@ def read_choice(reply: Reply, options: Sequence[str], names: Sequence[Sequence[s
             fitting = [
                 n for n, each in enumerate(texts) if answer_key(found) in map(answer_key, each)
             ]
-            if len(fitting) == 1:
+            # Typos can make two captions one. Such a tie goes to the earlier class.
+            if fitting:
                 return fitting[0]
     if is_cut:
         raise CallError("the reply was cut off before a choice; raise --max-tokens")
