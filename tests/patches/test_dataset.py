@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from pathjudge.errors import InputError
-from pathjudge.patches.alterations import REFERENCE, alteration
+from pathjudge.operations.demo import SAMPLE
+from pathjudge.patches.alterations import alteration
 from pathjudge.patches.captions import choose_captions
 from pathjudge.patches.dataset import read_dataset
 from pathjudge.patches.presets import PRESETS
@@ -18,6 +19,8 @@ from pathjudge.patches.robustness import parse_changes
 from pathjudge.patches.typos import misspelt
 from pathjudge.tables.reader import TableOptions
 from tests.support.lab import SHARED
+
+SKIN = SAMPLE.with_name("skin-1.jpg")
 
 
 def read(source, preset=None, **more):
@@ -183,12 +186,12 @@ def test_tests_that_do_not_exist(spec):
 
 
 def test_alterations_do_what_they_state():
-    reference = Image.open(REFERENCE).convert("RGB")
+    reference = Image.open(SKIN).crop((170, 480, 570, 880))
     pixels = np.asarray(image := reference.crop((0, 0, 60, 40)))
 
     def altered(spec):
         [change] = parse_changes([spec])
-        return np.asarray(alteration(change, reference).apply(image), float)
+        return np.asarray(alteration(change).apply(image), float)
 
     assert (altered("flip-horizontal") == pixels[:, ::-1]).all()
     assert (altered("flip-vertical") == pixels[::-1]).all()
@@ -202,12 +205,15 @@ def test_alterations_do_what_they_state():
 @pytest.mark.parametrize("method", ["macenko", "reinhard"])
 def test_stains_come_back_to_the_reference_and_blank_tiles_are_left(method):
     pytest.importorskip("torchstain")
-    reference = Image.open(REFERENCE).convert("RGB").resize((100, 100))
+    reference = Image.open(SKIN).crop((170, 480, 570, 880)).resize((100, 100))
     normalise = alteration(*parse_changes([method]), reference).apply
     pixels = np.asarray(reference, float)
     faded = (240 * (pixels / 240) ** 0.6).astype(np.uint8)
     restored = np.asarray(normalise(Image.fromarray(faded)))
     assert abs(restored - pixels).mean() < abs(faded - pixels).mean() / 3
+    built_in = alteration(*parse_changes([method]))
+    assert abs(np.asarray(built_in.apply(Image.fromarray(faded))) - pixels).mean() < 15
+    assert built_in.key != alteration(*parse_changes([method]), reference).key
     for colour in "white", "black", "purple":
         assert normalise(Image.new("RGB", (32, 32), colour)) is None
     with pytest.raises(InputError, match="too little stained"):

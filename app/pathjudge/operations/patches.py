@@ -23,7 +23,7 @@ from pathjudge.inference.contrastive import (
 from pathjudge.inference.model import Model
 from pathjudge.operations.benchmarks import first_warnings
 from pathjudge.operations.config import Choices, load_config, read_text
-from pathjudge.patches.alterations import REFERENCE, alteration
+from pathjudge.patches.alterations import alteration
 from pathjudge.patches.cache import Cache, open_cache
 from pathjudge.patches.captions import Captions, choose_captions
 from pathjudge.patches.choosing import choose
@@ -161,8 +161,9 @@ def _captions(dataset: Dataset, plan: Plan) -> Captions:
     return choose_captions(codes, dataset.preset, read_text(plan.captions), plan.captions.name)
 
 
-def _reference(plan: Plan) -> Image.Image:
-    path = plan.stain_reference or REFERENCE
+def _reference(plan: Plan) -> Image.Image | None:
+    if (path := plan.stain_reference) is None:
+        return None
     try:
         return read_rgb(Folder(Path()).read(str(path), limits.IMAGE_BYTES))
     except InputError as error:
@@ -237,7 +238,7 @@ def _methods(captions: Captions, plan: Plan) -> Iterator[str]:
         )
     targets = {change.target for change in plan.changes}
     reference = (
-        storable(plan.stain_reference.name) if plan.stain_reference else "the built-in H&E image"
+        storable(plan.stain_reference.name) if plan.stain_reference else "the built-in H&E stains"
     )
     sentences = {
         "captions": "Typos are one seeded draw of letters in each class's name.",

@@ -1,9 +1,7 @@
 """What the tests of robustness do to an image."""
 
-import hashlib
 import io
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +11,24 @@ from pathjudge.errors import InputError
 from pathjudge.patches.robustness import Change
 from pathjudge.text import digest
 
-REFERENCE = Path(__file__).with_name("stain-reference.jpg")
-"""H&E-stained skin, cut from CMU-1-Small-Region.svs of the OpenSlide test data (CC0)."""
+# What each method takes from a reference, under torchstain's names for it. These were measured on
+# H&E-stained skin, a part of the demo's skin-1.jpg.
+_TARGETS: dict[str, dict[str, Any]] = {
+    "macenko": {
+        "HERef": np.array(
+            [
+                [0.5878495663765514, 0.22036476281772643],
+                [0.7203835867454691, 0.9138753664973538],
+                [0.36807658884888883, 0.34098560939959716],
+            ]
+        ),
+        "maxCRef": np.array([3.315464890199801, 2.0807013526490015]),
+    },
+    "reinhard": {
+        "target_means": np.array([51.638733, 26.144335, -12.949565], np.float32),
+        "target_stds": np.array([21.486946, 9.996749, 6.719941], np.float32),
+    },
+}
 # Macenko's method ignores pixels with an optical density under 0.15 in any channel.
 _PALEST_STAIN = 240 * np.exp(-0.15) - 1
 _LEAST_STAINED = 0.01
@@ -30,11 +44,10 @@ class Alteration(NamedTuple):
 UNALTERED = Alteration("", lambda image: image)
 
 
-def alteration(change: Change, reference: Image.Image) -> Alteration:
-    """Stains are made like those of ``reference``."""
+def alteration(change: Change, reference: Image.Image | None = None) -> Alteration:
+    """Stains are made like those of ``reference``, or else like the built-in ones."""
     if change.target == "stain":
-        key = digest(change.kind, hashlib.sha256(reference.tobytes()).hexdigest())
-        return Alteration(key, _normaliser(change.kind, np.asarray(reference)))
+        return _normalisation(change.kind, reference)
     key = digest(change.kind, change.strength)
     return Alteration(key, lambda image: _altered(image, change.kind, change.strength))
 
@@ -70,7 +83,7 @@ def _altered(image: Image.Image, kind: str, strength: float) -> Image.Image:
     raise ValueError(f"{kind} does not alter an image")
 
 
-def _normaliser(kind: str, reference: Any) -> Callable[[Image.Image], Image.Image | None]:
+def _normalisation(kind: str, reference: Image.Image | None) -> Alteration:
     try:
         from torchstain import normalizers
     except ImportError:
@@ -81,13 +94,16 @@ def _normaliser(kind: str, reference: Any) -> Callable[[Image.Image], Image.Imag
     method = (normalizers.MacenkoNormalizer if is_macenko else normalizers.ReinhardNormalizer)(
         "numpy"
     )
-    if _if_stained(lambda pixels: method.fit(pixels) or pixels, reference) is None:
+    if reference is None:
+        vars(method).update(_TARGETS[kind])
+    elif _if_stained(lambda pixels: method.fit(pixels) or pixels, np.asarray(reference)) is None:
         raise InputError("The stain reference shows too little stained tissue.")
 
     def normalise(pixels: Any) -> Any:
         return method.normalize(pixels, stains=False)[0] if is_macenko else method.normalize(pixels)
 
-    return lambda image: _if_stained(normalise, np.asarray(image))
+    key = digest(kind, [getattr(method, name).tolist() for name in _TARGETS[kind]])
+    return Alteration(key, lambda image: _if_stained(normalise, np.asarray(image)))
 
 
 def _if_stained(work: Callable[[Any], Any], pixels: Any) -> Image.Image | None:
