@@ -8,9 +8,11 @@ answer, and fetch each case's image. The run is 7 models and a judge, with 16 sl
 
 import argparse
 import asyncio
+import multiprocessing
 import random
 import time
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -23,7 +25,7 @@ from tests.support.lab import finished
 PATHOLOGISTS = 20
 
 
-async def waits(url: httpx.URL, everyone: list[dict[str, str]], seconds: float) -> dict[str, list]:
+async def waits(url: str, everyone: list[dict[str, str]], seconds: float) -> dict[str, list]:
     taken, end = defaultdict(list), time.monotonic() + seconds
 
     async def pathologist(number: int, who: dict[str, str]) -> None:
@@ -53,6 +55,10 @@ async def waits(url: httpx.URL, everyone: list[dict[str, str]], seconds: float) 
     return taken
 
 
+def graded_for(seconds: float, url: str, everyone: list[dict[str, str]]) -> dict[str, list]:
+    return asyncio.run(waits(url, everyone, seconds))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -60,7 +66,12 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=60)
     asked = parser.parse_args()
     table = workload.write_study(asked.folder.resolve(), asked.cases)
-    with workload.stand_in() as server, workload.service(server, table) as api:
+    with (
+        workload.stand_in() as server,
+        workload.service(server, table) as api,
+        # In this process, the stand-in server would hold the pathologists up.
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart,
+    ):
         workload.register(api, server, 16)
         finished(api, first := workload.begin_run(api), 600)
         review = {"cases": asked.cases, "graders_per_case": 2}
@@ -69,7 +80,7 @@ def main() -> None:
         print(f"{PATHOLOGISTS} pathologists; {workload.hardware()}\n")
         print("| 95th percentile | Calls to models a second | Next case | Grade |")
         print("|---|---|---|---|")
-        asyncio.run(waits(api.base_url, everyone, 12))
+        apart.submit(graded_for, 12, str(api.base_url), everyone).result()
         idle = None
         for name, delay in {
             "Idle": None,
@@ -80,7 +91,7 @@ def main() -> None:
             server.delay = delay
             # One behind the other, so that the work outlasts the measurement.
             runs = [workload.begin_run(api) for _ in range(6 if delay else 0)]
-            taken = asyncio.run(waits(api.base_url, everyone, asked.seconds))
+            taken = apart.submit(graded_for, asked.seconds, str(api.base_url), everyone).result()
             rate = server.counts.total() / asked.seconds
             if runs and api.get(runs[-1]).json()["status"] not in ("queued", "running"):
                 raise SystemExit("The runs ended too early; lower --seconds.")

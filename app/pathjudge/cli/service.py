@@ -1,5 +1,6 @@
 """pathjudge serve, and pathjudge worker."""
 
+import sys
 import time
 from contextlib import suppress
 from typing import Annotated
@@ -34,6 +35,8 @@ def serve(
 
     log_as_json()
     stop_on_terminate()
+    # A request gives up the interpreter at every query, and a busy worker would keep it for 5 ms.
+    sys.setswitchinterval(0.0005)
     settings = load_settings()
     with (
         suppress(KeyboardInterrupt),

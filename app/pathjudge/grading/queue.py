@@ -26,11 +26,13 @@ from pathjudge.errors import ConflictError, NotFoundError
 from pathjudge.grading.grades import Entry, set_grade
 from pathjudge.grading.reviews import get_review
 from pathjudge.runs.runs import run_rubric
+from pathjudge.runs.series import chunks
 from pathjudge.scale import Mark
 from pathjudge.text import digest
 
 # After so long without a grade, a case that was left open goes to someone else.
 _HOLD = timedelta(minutes=20)
+_CASES_TRIED_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,7 @@ def next_screen(session: Session, user: User, *, skip: Collection[str] = ()) -> 
         # Handing out takes turns, so that two pathologists never both take the last place.
         get_review(session, review.id, lock=True)
         due = due_items(review, user.name, adjudicates=adjudicates)
-        first = (
-            due.with_only_columns(ReviewItem.version_id)
-            .where(Item.case_id.not_in(skip))
-            .order_by(None)
-            .order_by(_is_held_by(user.name).desc(), ReviewCase.position, ReviewItem.version_id)
-        )
-        if (version_id := session.scalar(first.limit(1))) is None:
+        if (version_id := _first_due(session, review, due, user.name, skip)) is None:
             continue
         if not adjudicates:
             place = {"review_id": review.id, "version_id": version_id, "grader": user.name}
@@ -72,6 +68,29 @@ def next_screen(session: Session, user: User, *, skip: Collection[str] = ()) -> 
         if not items:
             return next_screen(session, user, skip=skip)
         return as_screen(session, version_id, [(item.id, item.text) for item in items], user.name)
+    return None
+
+
+def _first_due(
+    session: Session, review: Review, due: Select[str, str, int], grader: str, skip: Collection[str]
+) -> int | None:
+    """A few cases are tried at a time, since the others wait meanwhile."""
+    # Joined here: Postgres has no statistics on a new review, and would join these very slowly.
+    places = select(ReviewCase.case_id, ReviewCase.position).filter_by(review_id=review.id)
+    positions = {case_id: position for case_id, position in session.execute(places).all()}
+    in_review = select(ReviewItem.version_id).filter_by(review_id=review.id)
+    cases = select(CaseVersion.id, CaseVersion.case_id).where(CaseVersion.id.in_(in_review))
+    holds = select(Hold.version_id).filter_by(review_id=review.id, grader=grader)
+    held = set(session.scalars(holds.where(Hold.until > now())))
+    order = {
+        id_: (id_ not in held, positions[case_id], id_)
+        for id_, case_id in session.execute(cases).all()
+        if case_id in positions and case_id not in skip
+    }
+    due_versions = due.with_only_columns(ReviewItem.version_id).order_by(None)
+    for some in chunks(sorted(order, key=order.__getitem__), _CASES_TRIED_AT_ONCE):
+        if found := set(session.scalars(due_versions.where(ReviewItem.version_id.in_(some)))):
+            return next(version_id for version_id in some if version_id in found)
     return None
 
 
