@@ -157,7 +157,7 @@ def test_labels_and_features_that_cannot_be_used(folder, line, told):
     ("splits", "expected"),
     [
         (
-            "patient,fold\np0-0,10\np1-0,10\np0-1,9\np1-1,9.0",
+            "patient,fold\np0-0,10\np1-0,10\np0-1,Fold 09\np1-1,9.0",
             [("9", "p0-0 p1-0", "", "p0-1 p1-1"), ("10", "p0-1 p1-1", "", "p0-0 p1-0")],
         ),
         (
@@ -195,6 +195,7 @@ def test_a_users_own_splits(folder, splits, expected):
         ("case_id,split\np0-0,train\np0-1,test\np1-0,train", "'p1-1' has a label but no place"),
         ("case_id,fold\np0-0,1\np0-1,1\np1-0,1\np1-1,1", "fold 1 has nobody to train on"),
         ("case_id,split\np0-0,holdout", "'holdout' is not train, val or test"),
+        ("case_id,fold\np0-0,NaN", "row 2: the fold 'NaN' is not a whole number"),
         ("case_id,group\np0-0,1", "splits need"),
     ],
 )
@@ -225,6 +226,7 @@ def test_tasks_share_their_folds_and_pairs_follow_their_labels(tmp_path):
     [
         ({"tasks": "label,Coarse\na,x"}, "labels.csv, row 6: the label 'b' is not in tasks.csv"),
         ({"tasks": "label,Coarse\na,x\nb,y\nA,y"}, "row 4: the label is in row 2 too"),
+        ({"tasks": "fine,coarse\na,x"}, "tasks.csv: .* it needs a header with label"),
         ({"confusable": "a,b\na,z"}, "row 2: no slide has the label or class 'z'"),
         ({"confusable": "a,b,weight\na,b,nan"}, "not a number from 1 to 100"),
     ],

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from pathjudge import limits
 from pathjudge.cases.groups import group_values
+from pathjudge.errors import InputError, Problem
 from pathjudge.slides.files import slide_key
 from pathjudge.tables.columns import Column, check_overrides
+from pathjudge.tables.header import NoHeaderError
 from pathjudge.tables.reader import Table, TableOptions
 from pathjudge.tables.sources import open_table
 from pathjudge.text import shorten
@@ -41,7 +43,7 @@ def read_labels(
     for row in table.rows:
         if not cells_are_names(table, row.number, row.cells, list(table.headers)):
             continue
-        slide = row.cells["slide_id"].replace("\\", "/").rpartition("/")[2]
+        slide = file_name(row.cells["slide_id"])
         patient, label = patients[row.cells["case_id"]], labels[row.cells.get("label", "")]
         first = entries.setdefault(slide_key(slide), Entry(row.number, patient, slide, label))
         if (first.patient, first.label) != (patient, label):
@@ -55,6 +57,23 @@ def read_labels(
                 table.warn(None, f"the {name} {shorten(written)!r} is taken for {shorten(usual)!r}")
     table.check()
     return table, [entries[key] for key in sorted(entries)]
+
+
+def read_plain(path: Path, columns: Sequence[Column], options: TableOptions, name: str) -> Table:
+    """A table beside the labels, whose headers ``--column`` does not rename."""
+    try:
+        with open_table(path, columns, options, usual_name=name) as (table, _):
+            return table
+    except NoHeaderError:
+        headers = " and ".join(column.name for column in columns if column.required)
+        message = f"this is no table of {name}" + (
+            f": it needs a header with {headers}" * bool(headers)
+        )
+        raise InputError(Problem(message, path.name)) from None
+
+
+def file_name(written: str) -> str:
+    return written.replace("\\", "/").rpartition("/")[2]
 
 
 def cells_are_names(table: Table, row: int, cells: dict[str, str], names: Sequence[str]) -> bool:

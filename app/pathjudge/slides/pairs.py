@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathjudge.slides.labels import cells_are_names
+from pathjudge.slides.labels import cells_are_names, read_plain
 from pathjudge.slides.tasks import Task
 from pathjudge.stats.arrays import Floats
 from pathjudge.tables.columns import Column
 from pathjudge.tables.reader import Table, TableOptions
-from pathjudge.tables.sources import open_table
 from pathjudge.text import group_key, shorten
 
 COLUMNS = (
@@ -32,8 +31,7 @@ class Pair(NamedTuple):
 def read_pairs(
     path: Path, options: TableOptions, tasks: Sequence[Task]
 ) -> tuple[Table, list[Pair]]:
-    with open_table(path, COLUMNS, options, usual_name="pairs") as (table, _):
-        pass
+    table = read_plain(path, COLUMNS, options, "pairs")
     pairs = []
     for row in table.rows:
         if not cells_are_names(table, row.number, row.cells, ["a", "b"]):

@@ -1,5 +1,6 @@
 """A user's own folds."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,10 +9,9 @@ from typing import NamedTuple
 
 from pathjudge.slides.files import slide_key
 from pathjudge.slides.folds import Fold
-from pathjudge.slides.labels import PATIENT, SLIDE, Entry, cells_are_names
+from pathjudge.slides.labels import PATIENT, SLIDE, Entry, file_name, read_plain
 from pathjudge.tables.columns import Column
 from pathjudge.tables.reader import Row, Table, TableOptions
-from pathjudge.tables.sources import open_table
 from pathjudge.text import group_key, shorten
 
 _TRAIN, _VALIDATION, _TEST = _SIDES = "train", "validation", "test"
@@ -20,6 +20,7 @@ _SPELLINGS = {
     **dict.fromkeys(["val", "valid", "validation", "dev"], _VALIDATION),
     **dict.fromkeys(["test", "testing"], _TEST),
 }
+_FOLD = re.compile(r"(?:fold)?_?0*([0-9]{1,9})")
 COLUMNS = (
     replace(PATIENT, required=False),
     replace(SLIDE, required=False),
@@ -42,8 +43,8 @@ def read_splits(
     path: Path, options: TableOptions, entries: Sequence[Entry]
 ) -> tuple[Table, list[Fold]]:
     """Each patient's or slide's test ``fold``, or its ``split`` in each, or CLAM's columns."""
-    with open_table(path, COLUMNS, options, usual_name="splits") as (table, _):
-        table.check()
+    table = read_plain(path, COLUMNS, options, "splits")
+    table.check()
     has = table.headers.keys()
     if not (has >= {_TRAIN, _TEST} or (has & {"case_id", "slide_id"} and has & {"fold", "split"})):
         table.refuse(None, "splits need case_id or slide_id, and fold, split or both")
@@ -85,6 +86,10 @@ def _places(table: Table, entries: Sequence[Entry]) -> Iterator[_Place]:
     by_slide = {slide_key(entry.slide): entry.patient for entry in entries}
     by_patient = {group_key(entry.patient): entry.patient for entry in entries}
     for row in table.rows:
+        written = row.cells.get("fold", "1")
+        if not (fold := _FOLD.fullmatch(group_key(written))):
+            table.refuse(row.number, f"the fold {shorten(written)!r} is not a whole number")
+            continue
         for slide, patient, side in _stated(table, row):
             # A slide without a label still tells where its patient is.
             found = {by_slide.get(slide_key(slide)), by_patient.get(group_key(patient))} - {None}
@@ -93,18 +98,14 @@ def _places(table: Table, entries: Sequence[Entry]) -> Iterator[_Place]:
             elif not found:
                 table.warn(row.number, f"{shorten(slide or patient)!r} has no label; passed over")
             else:
-                fold = group_key(row.cells.get("fold", "1"))
-                yield _Place(row.number, str(found.pop()), fold, side)
+                yield _Place(row.number, str(found.pop()), fold[1], side)
 
 
 def _stated(table: Table, row: Row) -> list[tuple[str, str, str]]:
     """The slides and patients that a row names, with their sides."""
     cells = row.cells
     if _TRAIN in cells and not cells.keys() & {"case_id", "slide_id"}:
-        return [(cells[side], "", side) for side in _SIDES if cells.get(side)]
-    needed = [name for name in ("fold", "split") if name in cells]
-    if not cells_are_names(table, row.number, cells, needed):
-        return []
+        return [(file_name(cells[side]), "", side) for side in _SIDES if cells.get(side)]
     if _TRAIN in cells and "split" not in cells:
         table.refuse(row.number, "give the side in one column, called split")
         return []
@@ -112,5 +113,4 @@ def _stated(table: Table, row: Row) -> list[tuple[str, str, str]]:
     if side is None:
         table.refuse(row.number, f"the split {shorten(cells['split'])!r} is not train, val or test")
         return []
-    slide = cells.get("slide_id", "").replace("\\", "/").rpartition("/")[2]
-    return [(slide, cells.get("case_id", ""), side)]
+    return [(file_name(cells.get("slide_id", "")), cells.get("case_id", ""), side)]

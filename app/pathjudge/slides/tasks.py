@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pathjudge.errors import InputError
-from pathjudge.slides.labels import LABEL, Entry, cells_are_names, one_spelling
+from pathjudge.slides.labels import LABEL, Entry, cells_are_names, one_spelling, read_plain
 from pathjudge.tables.reader import Row, Table, TableOptions
-from pathjudge.tables.sources import open_table
 from pathjudge.text import group_key, shorten, words
 
 FINEST = "Labels"
@@ -46,8 +45,7 @@ def read_tasks(
     """A column of labels, and one for each coarser task. The first task is the labels'."""
     if str(source) == SHIPPED:
         source = Path(__file__).with_name(f"{SHIPPED}.csv")
-    with open_table(source, [LABEL], options, usual_name="tasks") as (table, _):
-        pass
+    table = read_plain(source, [LABEL], options, "tasks")
     rows: dict[str, Row] = {}
     for row in table.rows:
         cells = row.cells | row.extras
