@@ -1,6 +1,6 @@
 """The speed and memory of `slides embed`, on slides of 50,000 × 50,000 pixels.
 
-    python -m benchmarks.embedding speed [--encoder facebook/dinov2-small] [--rows 14]
+    python -m benchmarks.embedding speed [--encoder facebook/dinov2-small] [--rows 9]
     python -m benchmarks.embedding memory [--encoder REPO]
 
 speed: a pyramid at 0.25 µm a pixel, with a band of tissue, against a plain transformers loop over
@@ -35,11 +35,11 @@ network = transformers.AutoModel.from_pretrained(sys.argv[1]).eval()
 transformers.AutoImageProcessor.from_pretrained(sys.argv[1])
 tiles, batch = int(sys.argv[2]), int(sys.argv[3])
 pixels = torch.randn(batch, 3, 224, 224)
-started = time.perf_counter()
+started, used = time.perf_counter(), time.process_time()
 with torch.inference_mode():
     for done in range(0, tiles, batch):
         network(pixels[: tiles - done])
-print(time.perf_counter() - started)
+print(time.perf_counter() - started, time.process_time() - used)
 """
 TINY = "import sys, pathlib, tests.support.slides as s; s.write_encoder(pathlib.Path(sys.argv[1]))"
 
@@ -68,8 +68,8 @@ def write_giant(path: Path, tissue_height: int, levels: tuple[int, ...]) -> None
             )
 
 
-def measured(*arguments: object, home: Path) -> tuple[float, float, str]:
-    """Seconds, peak resident GB, and what it printed."""
+def measured(*arguments: object, home: Path) -> tuple[np.ndarray, float, str]:
+    """Seconds on the clock and of CPU, peak resident GB, and what it printed."""
     started, environment = time.perf_counter(), os.environ | {"PATHJUDGE_HOME": str(home)}
     environment.pop("PATHJUDGE_DATABASE_URL", None)
     command = [sys.executable, *map(str, arguments)]
@@ -78,14 +78,15 @@ def measured(*arguments: object, home: Path) -> tuple[float, float, str]:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit("The command failed.")
-    return time.perf_counter() - started, usage.ru_maxrss / 2**20, printed
+    seconds = np.array([time.perf_counter() - started, usage.ru_utime + usage.ru_stime])
+    return seconds, usage.ru_maxrss / 2**20, printed
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["speed", "memory"])
     parser.add_argument("--encoder", help="Of transformers; it must take 224 pixels.")
-    parser.add_argument("--rows", type=int, default=14, help="Of tiles with tissue, for speed.")
+    parser.add_argument("--rows", type=int, default=9, help="Of tiles with tissue, for speed.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder, encoder = Path(name), options.encoder
@@ -101,12 +102,13 @@ def main() -> None:
         seconds, peak, _ = measured(*command, home=folder)
         with h5py.File(folder / "giant.h5") as file:
             tiles = len(file["features"])
-        print(f"embed: {tiles:,} tiles in {seconds:.1f} s, with a peak of {peak:.2f} GB")
+        print(f"embed: {tiles:,} tiles in {seconds[0]:.1f} s, with a peak of {peak:.2f} GB")
         if options.what == "speed":
             whole, peak, printed = measured("-c", ALONE, encoder, tiles, BATCH, home=folder)
-            loop = float(printed)
-            print(f"alone: {loop:.1f} s, and {whole - loop:.1f} s to load; {peak:.2f} GB")
-            print(f"embed runs at {loop / (seconds - (whole - loop)):.1%} of the encoder's speed")
+            loop = np.array(printed.split(), float)
+            print(f"alone: {loop[0]:.1f} s, and {(whole - loop)[0]:.1f} s to load; {peak:.2f} GB")
+            clock, cpu = loop / (seconds - (whole - loop))
+            print(f"embed runs at {clock:.1%} of the encoder's speed, or {cpu:.1%} by CPU time")
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ def tissue_mask(overview: Image.Image, saturation: float) -> Image.Image:
     """
     glass = _glass(np.asarray(overview.reduce(4)).reshape(-1, 3))
     table = np.minimum(255, np.arange(256) * 255 / glass[:, None]).round().astype(int)
-    balanced = overview.filter(ImageFilter.BoxBlur(1)).point(table.ravel().tolist())
+    balanced = overview.point(table.ravel().tolist())
     _, colour, brightness = balanced.convert("HSV").split()
     mask = ImageChops.darker(
         colour.point(lambda value: 255 * (value >= 255 * saturation)),
