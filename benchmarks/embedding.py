@@ -1,6 +1,6 @@
 """The speed and memory of `slides embed`, on slides of 50,000 × 50,000 pixels.
 
-    python -m benchmarks.embedding speed [--encoder facebook/dinov2-small] [--rows 9]
+    python -m benchmarks.embedding speed [--encoder facebook/dinov2-small]
     python -m benchmarks.embedding memory [--encoder REPO]
 
 speed: a pyramid at 0.25 µm a pixel, with a band of tissue, against a plain transformers loop over
@@ -28,7 +28,7 @@ from PIL import Image
 from pathjudge import operations
 from tests.support.slides import GLASS
 
-SIZE, STORED, SIDE, BATCH = 50_000, 256, 448, 32
+SIZE, STORED, BATCH = 50_000, 256, 32
 ALONE = """
 import sys, time, torch, transformers
 network = transformers.AutoModel.from_pretrained(sys.argv[1]).eval()
@@ -86,12 +86,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["speed", "memory"])
     parser.add_argument("--encoder", help="Of transformers; it must take 224 pixels.")
-    parser.add_argument("--rows", type=int, default=9, help="Of tiles with tissue, for speed.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder, encoder = Path(name), options.encoder
         if options.what == "speed":
-            write_giant(folder / "giant.tif", options.rows * SIDE, (1, 4, 16))
+            write_giant(folder / "giant.tif", 16 * STORED, (1, 4, 16))
             encoder = encoder or "facebook/dinov2-small"
         else:
             write_giant(folder / "giant.tif", SIZE, (1,))
