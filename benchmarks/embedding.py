@@ -90,9 +90,13 @@ def take_turns(*commands: list, home: Path) -> list[Timed]:
         arguments = [sys.executable, *map(str, command)]
         every.append(Timed(subprocess.Popen(arguments, env=environment, stdout=subprocess.PIPE)))
         os.kill(every[-1].process.pid, signal.SIGSTOP)
-    while going := [each for each in every if not each.peak]:
-        for each in going:
-            turn(each)
+    try:
+        while going := [each for each in every if not each.peak]:
+            for each in going:
+                turn(each)
+    finally:
+        for each in every:
+            each.process.kill()
     return every
 
 
@@ -103,7 +107,7 @@ def turn(timed: Timed) -> None:
     if printed == b"":
         _, status, usage = os.wait4(pid, 0)
         if status:
-            sys.exit("The command failed.")
+            sys.exit(f"A command failed with status {os.waitstatus_to_exitcode(status)}.")
         timed.peak = usage.ru_maxrss / 2**20
     else:
         os.kill(pid, signal.SIGSTOP)
