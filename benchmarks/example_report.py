@@ -16,7 +16,8 @@ from pathjudge.db.database import Database
 from pathjudge.reports.build import build_report
 from pathjudge.reports.drawing import svg
 from pathjudge.reports.figures import draw_figures
-from pathjudge.reports.files import prepare_folder, write_everything, write_report
+from pathjudge.reports.files import write_everything, write_report
+from pathjudge.reports.folder import prepare_folder
 from pathjudge.reports.outcomes import load_outcomes
 from pathjudge.reports.page import render_report
 from pathjudge.settings import Settings

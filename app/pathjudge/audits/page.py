@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pathjudge.audits.labels import Source
 from pathjudge.audits.report import AuditReport, JudgeAudit
-from pathjudge.reports.files import replacing
+from pathjudge.reports.folder import replacing
 from pathjudge.reports.page import render_page
 from pathjudge.reports.table import Column, Table, Value
 from pathjudge.reports.wording import spaced

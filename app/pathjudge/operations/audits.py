@@ -19,7 +19,7 @@ from pathjudge.grading.reviews import get_review, review_cases
 from pathjudge.inference.model import Model
 from pathjudge.offline.probes import PROBES
 from pathjudge.operations.command import Observer, check_needs, run_to_its_end
-from pathjudge.reports.files import prepare_folder
+from pathjudge.reports.folder import prepare_folder
 from pathjudge.runs.runs import Plan, create_run, judge_again
 from pathjudge.tables.reader import TableOptions
 from pathjudge.tables.sources import Upload

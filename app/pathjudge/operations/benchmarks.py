@@ -15,7 +15,7 @@ from pathjudge.errors import InputError, NotFoundError, Problem
 from pathjudge.reports.classifiers.build import Result, build_benchmark
 from pathjudge.reports.classifiers.files import FILES, write_benchmark
 from pathjudge.reports.classifiers.schema import BenchmarkReport
-from pathjudge.reports.files import prepare_folder
+from pathjudge.reports.folder import prepare_folder
 from pathjudge.stats.classification import Metric
 from pathjudge.stats.estimate import Estimate
 from pathjudge.text import checked_name, shorten

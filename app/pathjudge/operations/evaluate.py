@@ -17,14 +17,8 @@ from pathjudge.operations.config import Config
 from pathjudge.operations.datasets import store_table
 from pathjudge.reports.analysis import check_analysis
 from pathjudge.reports.build import build_report
-from pathjudge.reports.files import (
-    EXPORTS,
-    FILES,
-    prepare_folder,
-    stale_exports,
-    write_everything,
-    write_report,
-)
+from pathjudge.reports.files import EXPORTS, FILES, stale_exports, write_everything, write_report
+from pathjudge.reports.folder import prepare_folder
 from pathjudge.reports.outcomes import load_outcomes
 from pathjudge.reports.schema import Report
 from pathjudge.runs import submissions

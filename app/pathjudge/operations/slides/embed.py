@@ -13,7 +13,7 @@ from pathjudge.errors import InputError, Problem
 from pathjudge.inference.encoder import Encoder
 from pathjudge.inference.encoder_weights import EncoderWeights
 from pathjudge.operations.command import Counting, wait_until
-from pathjudge.reports.files import prepare_folder
+from pathjudge.reports.folder import prepare_folder
 from pathjudge.slides.features import read_origin
 from pathjudge.slides.files import find_slides, fingerprint
 from pathjudge.slides.jobs import (

@@ -12,8 +12,8 @@ from pathjudge.errors import InputError, Problem
 from pathjudge.operations import benchmarks
 from pathjudge.operations.command import Counting
 from pathjudge.reports.classifiers.build import PREDICTIONS
-from pathjudge.reports.files import replace_files
-from pathjudge.reports.heat_maps import FOLDER, draw_heat_maps
+from pathjudge.reports.classifiers.heat_maps import FOLDER, draw_heat_maps
+from pathjudge.reports.folder import replace_files
 from pathjudge.slides import cohort
 from pathjudge.slides.features import find_features
 from pathjudge.slides.files import find_slides

@@ -12,11 +12,11 @@ from pathjudge.db.database import Database
 from pathjudge.errors import InputError
 from pathjudge.operations import benchmarks
 from pathjudge.operations.command import Counting
-from pathjudge.reports import slides as told
+from pathjudge.reports.classifiers import slides as told
 from pathjudge.reports.classifiers.build import build_benchmark
+from pathjudge.reports.classifiers.heat_maps import Drawn, draw_heat_maps, heat_map_section
 from pathjudge.reports.classifiers.schema import BenchmarkReport
-from pathjudge.reports.files import replace_files
-from pathjudge.reports.heat_maps import Drawn, draw_heat_maps, heat_map_section
+from pathjudge.reports.folder import replace_files
 from pathjudge.slides.features import FeatureFile
 from pathjudge.slides.files import find_slides
 from pathjudge.slides.recipe import Pooling, Recipe

@@ -8,7 +8,8 @@ from pathjudge.reports.classifiers import sentences
 from pathjudge.reports.classifiers.build import PREDICTIONS, Result
 from pathjudge.reports.classifiers.figures import benchmark_figures
 from pathjudge.reports.classifiers.tables import benchmark_tables
-from pathjudge.reports.files import exported, replace_files
+from pathjudge.reports.exports import exported
+from pathjudge.reports.folder import replace_files
 from pathjudge.reports.page import render_page
 
 FILES = ("report.html", "report.json", PREDICTIONS)

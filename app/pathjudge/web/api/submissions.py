@@ -11,8 +11,8 @@ from pathjudge.accounts.events import Action
 from pathjudge.cases import datasets
 from pathjudge.db.tables import Opening, User
 from pathjudge.inference.model import Model, Name
-from pathjudge.operations import scores, submissions
-from pathjudge.operations.scores import Score
+from pathjudge.operations import submission_scores, submissions
+from pathjudge.operations.submission_scores import Score
 from pathjudge.roles import Role
 from pathjudge.web.access import RESEARCHER, Caller, allow, router
 from pathjudge.web.context import Id, Page, Paging, Serving, Text, as_upload
@@ -102,7 +102,7 @@ def create_submission(
     """It must answer at least 95% of the cases, and counts against your daily quota."""
     submitted = submissions.submit(service.db, service.queues, id, caller, name, as_upload(file))
     service.nudge()
-    return scores.pending_score(submitted, caller)
+    return submission_scores.pending_score(submitted, caller)
 
 
 @routes.get("/datasets/{id}/submissions", dependencies=SCORES)
@@ -110,18 +110,22 @@ def list_submissions(service: Serving, caller: Caller, id: Id, window: Paging) -
     """A submitter's own, newest first. A researcher sees everyone's."""
     with service.db.read() as session:
         return window.of(
-            session, scores.submissions_of(caller, id), lambda s: scores.score(session, s)
+            session,
+            submission_scores.submissions_of(caller, id),
+            lambda s: submission_scores.score(session, s),
         )
 
 
 @routes.get("/submissions/{id}", dependencies=SCORES)
 def get_submission(service: Serving, caller: Caller, id: Id) -> Score:
     with service.db.read() as session:
-        return scores.score(session, scores.get_submission(session, caller, id))
+        return submission_scores.score(
+            session, submission_scores.get_submission(session, caller, id)
+        )
 
 
 @routes.get("/datasets/{id}/leaderboard", dependencies=SCORES)
 def get_leaderboard(service: Serving, id: Id, window: Paging) -> Page[Score]:
     """Best first: each team's latest under each name, on today's cases and judges."""
     with service.db.read() as session:
-        return window.among(scores.leaderboard(session, id))
+        return window.among(submission_scores.leaderboard(session, id))

@@ -4,7 +4,7 @@ from fastapi import Request, Response
 from sqlalchemy import select
 
 from pathjudge.db.tables import Opening
-from pathjudge.operations import scores
+from pathjudge.operations import submission_scores
 from pathjudge.roles import Role
 from pathjudge.web.access import Caller, allow, router
 from pathjudge.web.api.submissions import open_dataset_view
@@ -26,12 +26,14 @@ def submit_page(service: Serving, request: Request, caller: Caller) -> Response:
     with service.db.read() as session:
         offers = []
         for opening in session.scalars(select(Opening).order_by(Opening.dataset_id)).all():
-            own = scores.submissions_of(caller, opening.dataset_id).limit(_OWN_SUBMISSIONS_SHOWN)
+            own = submission_scores.submissions_of(caller, opening.dataset_id).limit(
+                _OWN_SUBMISSIONS_SHOWN
+            )
             offers.append(
                 {
                     "dataset": open_dataset_view(session, opening, caller),
                     "own": [scores.score(session, each) for each in session.scalars(own).all()],
-                    "leaders": scores.leaderboard(session, opening.dataset_id),
+                    "leaders": submission_scores.leaderboard(session, opening.dataset_id),
                 }
             )
     return render(request, "submit", offers=offers)

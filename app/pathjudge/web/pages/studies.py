@@ -11,7 +11,7 @@ from pathjudge.cases import datasets
 from pathjudge.cases.groups import breakdowns
 from pathjudge.db.tables import Dataset, Opening, Review, Run
 from pathjudge.grading.overview import overview
-from pathjudge.operations import scores
+from pathjudge.operations import submission_scores
 from pathjudge.operations.runs import follow_run
 from pathjudge.reports.answers import find_answers, read_answers
 from pathjudge.reports.outcomes import load_outcomes
@@ -51,7 +51,9 @@ def dataset_page(
     cases = list_cases(service, id, Window(offset, _PICTURES_ON_A_PAGE))
     with service.db.read() as session:
         opening = session.get(Opening, id)
-        submitted = session.scalars(scores.submissions_of(caller, id).limit(_RECENT)).all()
+        submitted = session.scalars(
+            submission_scores.submissions_of(caller, id).limit(_RECENT)
+        ).all()
         return render(
             request,
             "dataset",
@@ -60,7 +62,9 @@ def dataset_page(
             models=registered_names(session),
             judges=judge_names(session),
             opening=opening and open_dataset_view(session, opening, caller),
-            submissions=[(each.run_id, scores.score(session, each)) for each in submitted],
+            submissions=[
+                (each.run_id, submission_scores.score(session, each)) for each in submitted
+            ],
         )
 
 

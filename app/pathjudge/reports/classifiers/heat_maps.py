@@ -10,7 +10,7 @@ from PIL import Image
 from pathjudge.errors import InputError, Problem
 from pathjudge.reports import wording
 from pathjudge.reports.classifiers.schema import Picture, Section
-from pathjudge.reports.files import replace_files
+from pathjudge.reports.folder import replace_files
 from pathjudge.slides.features import FeatureFile
 from pathjudge.slides.files import slide_key
 from pathjudge.slides.heatmaps import backdrop, heat_map

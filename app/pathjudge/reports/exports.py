@@ -1,0 +1,30 @@
+"""Any report's figures and tables, as files of their own."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+
+from pathjudge.reports.drawing import Draw, svg
+from pathjudge.reports.folder import writing
+from pathjudge.reports.table import Table
+from pathjudge.tables.writer import Sheets, write_csv, write_xlsx
+
+
+def exported(draw: Draw, tables: Mapping[str, Table]) -> dict[str, bytes]:
+    """Figures as SVG and PDF, and tables as CSV, LaTeX and XLSX, by the names of their files."""
+    from pathjudge.reports.pdf import figures_as_pdf
+
+    sheets = {name: table.numbers() for name, table in tables.items()}
+    files = {f"figures/{name}.svg": svg(each).encode() for name, each in draw(str).items()}
+    files |= {f"figures/{name}.pdf": data for name, data in figures_as_pdf(draw).items()}
+    for name, table in tables.items():
+        write_csv(text := io.StringIO(newline=""), *sheets[name])
+        files[f"tables/{name}.csv"] = text.getvalue().encode()
+        files[f"tables/{name}.tex"] = table.latex(name).encode()
+    return files | {"tables.xlsx": workbook("tables.xlsx", sheets)}
+
+
+def workbook(name: str, sheets: Sheets) -> bytes:
+    with writing(Path(name)):
+        write_xlsx(data := io.BytesIO(), sheets)
+    return data.getvalue()
