@@ -32,7 +32,10 @@ def submit_page(service: Serving, request: Request, caller: Caller) -> Response:
             offers.append(
                 {
                     "dataset": open_dataset_view(session, opening, caller),
-                    "own": [scores.score(session, each) for each in session.scalars(own).all()],
+                    "own": [
+                        submission_scores.score(session, each)
+                        for each in session.scalars(own).all()
+                    ],
                     "leaders": submission_scores.leaderboard(session, opening.dataset_id),
                 }
             )
