@@ -46,6 +46,11 @@ def group_key(value: str) -> str:
     return key[:-2] if re.fullmatch(r"[0-9]+[.,]0", key) else key
 
 
+def is_missing(cell: str) -> bool:
+    """Empty, or what R, pandas, spreadsheets and databases write for an empty cell."""
+    return cell.casefold() in ("", "na", "n/a", "#n/a", "<na>", "nan", "null")
+
+
 def words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold())
 

@@ -83,6 +83,51 @@ def test_a_table_as_people_save_it(tmp_path, text):
     assert task.models[0].predictions.probabilities == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("empty", ["NA", "nan", "NULL", "<NA>", "None"])
+def test_a_word_for_an_empty_cell_is_no_class_patient_or_cause(tmp_path, empty):
+    text = "id,label,prediction,patient,unresolved\n1,a,a,P,_\n2,b,_,_,_\n3,b,b,_,_\n"
+    (task,) = read(tmp_path, text.replace("_", empty)).tasks
+    said = task.models[0].predictions
+    assert (task.classes, said.classes.tolist(), said.failures) == (["a", "b"], [0, -1, 1], {})
+    assert len(set(task.patients)) == 3
+
+
+def test_none_is_a_class_where_it_is_a_label(tmp_path):
+    (task,) = read(tmp_path, "id,label,prediction\n1,None,None\n2,Mild,None\n").tasks
+    assert task.models[0].predictions.classes.tolist() == [1, 1]
+
+
+def test_an_unresolved_row_is_not_scored_by_its_probabilities(tmp_path):
+    text = "id,label,unresolved,p_a,p_b\n1,b,False,.2,.8\n2,a,timeout,.5,.5\n3,a,timeout,NA,NA\n"
+    said = read(tmp_path, text).tasks[0].models[0].predictions
+    assert (said.classes.tolist(), said.failures) == ([1, -1, -1], {1: "timeout", 2: "timeout"})
+
+
+def test_spellings_of_a_task_are_one_task(tmp_path):
+    (task,) = read(tmp_path, "id,label,prediction,task\n1,a,a,Grade\n2,b,a,grade\n").tasks
+    assert (task.name, task.ids) == ("Grade", ["1", "2"])
+
+
+def test_a_breakdown_comes_from_whichever_model_states_it(tmp_path):
+    text = "id,label,prediction,model,magnification\n1,a,a,x,{}\n1,a,a,y,40\n"
+    assert read(tmp_path, text.format("")).tasks[0].attributes == {"magnification": ["40"]}
+    with pytest.raises(InputError, match="row 3: the magnification is '40', but '100' in row 2"):
+        read(tmp_path, text.format(100))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,label,prediction\n1,a,a\n2,NA,a\n", "row 3: the label 'NA' stands for an empty"),
+        ("id,label,prediction\n1,1,1.0\n2,0,0.2\n", "row 3: the prediction 0.2 is no label"),
+        ("id,label,prediction,task\n1,a,a,t\n2,b,a,\n", "row 3: the task is empty"),
+    ],
+)
+def test_cells_that_would_make_a_class_or_a_task_of_their_own(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
+
+
 def test_classes_that_differ_only_in_a_sign_stay_apart(tmp_path):
     [task] = read(tmp_path, "id,label,p_HER2+,p_HER2-\n1,HER2-,0.2,0.8\n2,HER2+,0.7,0.3").tasks
     assert task.labels.tolist() == task.models[0].predictions.classes.tolist() == [1, 0]

@@ -108,6 +108,22 @@ def test_folders_that_cannot_be_read(tmp_path, names, preset, message):
         read(touched(tmp_path, *names), preset)
 
 
+def test_a_folder_without_images_is_named(tmp_path):
+    (touched(tmp_path, "fat/1.png", "tumor/1.png") / "necrosis").mkdir()
+    assert [str(each) for each in read(tmp_path).warnings] == [
+        "A folder without images is no class: necrosis"
+    ]
+
+
+def test_a_word_for_an_empty_cell_in_a_table_of_patches(tmp_path):
+    table = touched(tmp_path, "1.png", "2.png") / "idh.csv"
+    table.write_text("image,label,patient\n1.png,a,NA\n2.png,b,NA\n")
+    assert [patch.patient for patch in read(table).patches] == [None, None]
+    table.write_text("image,label\n1.png,a\n2.png,NA\n")
+    with pytest.raises(InputError, match="row 3: the label 'NA' stands for an empty cell"):
+        read(table)
+
+
 def test_a_table_of_patches(tmp_path):
     table = touched(tmp_path, "t/1.png", "t/2.png", "t/3.png") / "idh.csv"
     text = "File;Class;Patient ID;Site\nt\\2.PNG;Mutant;7;A\n"

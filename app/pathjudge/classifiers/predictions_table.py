@@ -1,8 +1,10 @@
 """The table of predictions: read from any classifier, and written with every benchmark."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +21,7 @@ from pathjudge.tables.columns import Column, attribute_name, check_overrides
 from pathjudge.tables.reader import Row, Table, TableOptions
 from pathjudge.tables.sources import Upload, open_table
 from pathjudge.tables.writer import Cell
-from pathjudge.text import group_key, plural, shorten, storable, words
+from pathjudge.text import group_key, is_missing, plural, shorten, storable, words
 
 LABEL = Column(
     "label",
@@ -27,12 +29,16 @@ LABEL = Column(
     required=True,
     decisive=True,
 )
-PATIENT = Column("patient", "patient id, case id, case, subject, subject id")
+PATIENT = Column(
+    "patient", "patient id, patient no, patient number, case id, case, subject, subject id"
+)
 COLUMNS = (
     Column("id", "item, sample, sample id, image, file, filename, slide id, patch", required=True),
     LABEL,
     Column(
-        "prediction", "predicted, predicted label, predicted class, pred, y pred", decisive=True
+        "prediction",
+        "predicted, predicted label, predicted class, pred, pred label, pred class, y pred, y hat",
+        decisive=True,
     ),
     PATIENT,
     Column("model", "classifier"),
@@ -41,6 +47,7 @@ COLUMNS = (
     Column("p_CLASS", family=PATTERN),
 )
 MAGNIFICATION = "magnification"
+_FRACTION = re.compile(r"0?[.,][0-9]*[1-9][0-9]*")
 
 
 class Entry(NamedTuple):
@@ -69,13 +76,18 @@ def read_predictions(
 ) -> Scored:
     """Each file is a model, unless it has a column of models. ``by`` names other columns."""
     check_overrides(options.columns, COLUMNS[:-1])
-    tables = []
+    tables, spelt = [], dict[str, str]()
     entries: dict[str, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     for source, default in zip(sources, _model_names(sources), strict=True):
         with open_table(source, COLUMNS, options, usual_name="predictions") as (table, _):
             tables.append(table)
-        for entry in _entries(table):
-            entries[entry.cell("task")][entry.cell("model") or default].append(entry)
+        own = list(_entries(table))
+        has_tasks = any(entry.cell("task") for entry in own)
+        for entry in own:
+            if has_tasks and not entry.cell("task"):
+                entry.refuse("the task is empty, and other rows have one")
+            task = spelt.setdefault(group_key(entry.cell("task")), entry.cell("task"))
+            entries[task][entry.cell("model") or default].append(entry)
     _check(tables)
     if sum(map(len, entries.values())) > limits.RESULTS or any(
         len(models) > limits.CLASSIFIERS for models in entries.values()
@@ -158,15 +170,29 @@ def _check(tables: Sequence[Table]) -> None:
 
 
 def _entries(table: Table) -> Iterator[Entry]:
+    # Python writes None for no prediction, but it is also a grade, as of necrosis.
+    none_is_class = any(row.cells["label"].casefold() == "none" for row in table.rows)
     for row, probabilities in zip(table.rows, read_probabilities(table), strict=True):
         entry = Entry(table, row, probabilities)
-        for name in "id", "label":
-            if not entry.cell(name):
-                entry.refuse(f"the {name} is empty")
+        for name in row.cells.keys() & {"prediction", "patient", "unresolved"}:
+            if is_missing(cell := row.cells[name]) or (cell == "None" and not none_is_class):
+                row.cells[name] = ""
+        if entry.cell("unresolved").casefold() in ("false", "no", "0"):
+            row.cells["unresolved"] = ""
+        if not entry.cell("id"):
+            entry.refuse("the id is empty")
+        if is_missing(entry.cell("label")):
+            entry.refuse(no_label(entry.cell("label")))
         for name in "label", "prediction", "model", "task":
             if len(entry.cell(name)) > limits.NAME_CHARACTERS:
                 entry.refuse(f"the {name} is longer than {limits.NAME_CHARACTERS} characters")
         yield entry
+
+
+def no_label(cell: str) -> str:
+    if not cell:
+        return "the label is empty"
+    return f"the label {cell!r} stands for an empty cell. Remove the row, or rename the class"
 
 
 def _task(name: str, models: dict[str, list[Entry]], attributes: Sequence[str]) -> Task | None:
@@ -205,13 +231,30 @@ def _task(name: str, models: dict[str, list[Entry]], attributes: Sequence[str]) 
             for model, entries in by_id.items()
         ],
         patients_of(first[0].table, [entry.row for entry in first], ids),
-        {key: [entry.row.extras.get(key) or NOT_STATED for entry in first] for key in attributes},
+        {
+            key: [_attribute(key, [entries[i] for entries in by_id.values()]) for i in ids]
+            for key in attributes
+        },
     )
+
+
+def _attribute(key: str, entries: Sequence[Entry]) -> str:
+    """Of one item, from whichever models state it."""
+    stated = [entry for entry in entries if not is_missing(entry.row.extras.get(key, ""))]
+    values = [entry.row.extras[key] for entry in stated]
+    for entry, value in zip(stated[1:], values[1:], strict=True):
+        if group_key(value) != group_key(values[0]):
+            entry.refuse(
+                f"the {key} is {shorten(value)!r}, but {shorten(values[0])!r} in "
+                f"{_place(stated[0])}"
+            )
+    return values[0] if values else NOT_STATED
 
 
 def patients_of(table: Table, rows: Sequence[Row], ids: Sequence[str]) -> list[str] | None:
     """One spelling for each. A row that names no patient has one of its own."""
-    stated = [row.cells.get("patient", "") for row in rows]
+    cells = [row.cells.get("patient", "") for row in rows]
+    stated = ["" if is_missing(cell) else cell for cell in cells]
     if not any(stated):
         return None
     if bare := [row.number for row, patient in zip(rows, stated, strict=True) if not patient]:
@@ -271,6 +314,7 @@ def _predictions(entries: Sequence[Entry], numbers: dict[str, int], classes: int
     derived = weighed & np.array(["prediction" not in entry.row.cells for entry in entries])
     if (stated == NO_CLASS).all():
         derived = weighed
+    derived = derived & np.array([not entry.cell("unresolved") for entry in entries])
     said = np.where(derived, chances.argmax(axis=1), stated)
     named, top = said != NO_CLASS, chances.max(axis=1)
 
@@ -284,6 +328,13 @@ def _predictions(entries: Sequence[Entry], numbers: dict[str, int], classes: int
         entry.refuse(
             f"no prediction is one of the labels, such as {shorten(entry.cell('label'))!r}. "
             "Name the classes alike in both"
+        )
+    elif scores := [
+        e for e in compress(entries, foreign) if _FRACTION.fullmatch(e.cell("prediction"))
+    ]:
+        scores[0].refuse(
+            f"the prediction {scores[0].cell('prediction')} is no label. If it is a probability, "
+            f"call its column {PREFIX}CLASS"
         )
     if weighed.any():
         for at in np.flatnonzero(named & ~weighed).tolist():

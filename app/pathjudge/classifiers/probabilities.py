@@ -3,7 +3,7 @@
 import re
 
 from pathjudge.tables.reader import Table
-from pathjudge.text import shorten, words
+from pathjudge.text import is_missing, shorten, words
 
 PREFIX = "p_"
 PATTERN = r"(?is)(?:p|prob|proba|probability)_(.+)"
@@ -31,7 +31,7 @@ def read_probabilities(table: Table) -> list[dict[str, float]]:
     for row in table.rows:
         chances = {}
         for header, name in columns.items():
-            if not (text := row.extras[header]):
+            if is_missing(text := row.extras[header]):
                 continue
             if (chance := _probability(text)) is None:
                 table.refuse(row.number, f"{header} is {shorten(text)!r}, not from 0 to 1")

@@ -6,14 +6,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pathjudge.cases.groups import NOT_STATED, group_values
-from pathjudge.classifiers.predictions_table import LABEL, PATIENT, chosen_attributes, patients_of
+from pathjudge.classifiers.predictions_table import (
+    LABEL,
+    PATIENT,
+    chosen_attributes,
+    no_label,
+    patients_of,
+)
 from pathjudge.errors import InputError, Problem
 from pathjudge.patches.presets import PRESETS, Preset, get_preset
 from pathjudge.tables.columns import Column, check_overrides
 from pathjudge.tables.files import Folder, locate
 from pathjudge.tables.reader import Table, TableOptions
 from pathjudge.tables.sources import open_table
-from pathjudge.text import group_key, plural, shorten, storable
+from pathjudge.text import group_key, is_missing, plural, shorten, storable
 
 COLUMNS = (
     Column("image", "path, file, filename, file name, image path, patch, tile", required=True),
@@ -180,6 +186,11 @@ def _by_folder(dataset: Dataset, root: Path, files: Sequence[str]) -> None:
         Patch(storable(name), f"{root}/{name}", code)
         for name, code in zip(files, codes, strict=True)
     ]
+    filled = {name.partition("/")[0] for name in files}
+    folders = {each.name for each in root.iterdir() if _is_content(each.name) and each.is_dir()}
+    if empty := sorted(folders - filled):
+        names = shorten(storable(", ".join(empty)), 200)
+        dataset.warnings.append(Problem(f"A folder without images is no class: {names}"))
 
 
 def _from_table(
@@ -202,8 +213,8 @@ def _from_table(
     patches, first_rows = [], dict[str, int]()
     for row, id_, code, patient in zip(rows, ids, codes, patients, strict=True):
         found = locate(files, id_) if id_ else None
-        if not code:
-            table.refuse(row.number, "the label is empty")
+        if is_missing(code):
+            table.refuse(row.number, no_label(code))
         elif preset and group_key(code) not in known:
             allowed = ", ".join(preset.classes)
             table.refuse(row.number, f"{shorten(code)!r} is no class of {preset.name}: {allowed}")
@@ -212,7 +223,7 @@ def _from_table(
         elif (first := first_rows.setdefault(found[0], row.number)) != row.number:
             table.refuse(row.number, f"the image {shorten(id_, 200)!r} is also in row {first}")
         else:
-            values = tuple((key, row.extras[key]) for key in attributes if row.extras[key])
+            values = tuple((k, row.extras[k]) for k in attributes if not is_missing(row.extras[k]))
             patches.append(
                 Patch(id_, found[0], known.get(group_key(code), code), patient or None, values)
             )

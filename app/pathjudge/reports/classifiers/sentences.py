@@ -51,14 +51,14 @@ def summary(report: BenchmarkReport) -> Iterator[str]:
             f"{',' if others else ' of'} {score}{',' * bool(others)} on {sample(task)} in "
             f"{plural(labelled, 'class')}."
         )
-        if report.leading_metric == "balanced_accuracy" and labelled > 1:
-            text += f" Always naming one class would score {percent(1 / labelled)}."
         if any(model.unresolved for model in task.models):
             text += " This is provisional while items are unresolved."
         elif tied := [model.name for model in others if set(model.ties) & set(best.ties)]:
             text += f" It is not distinguishable from {listed(tied)}."
         elif others:
             text += " It differs from every other model."
+        if report.leading_metric == "balanced_accuracy" and labelled > 1:
+            text += f" Always naming one class would score {percent(1 / labelled)}."
         yield text
         for model in [best, *others]:
             if model.variants:
