@@ -122,6 +122,13 @@ def folder(tmp_path):
     return tmp_path
 
 
+@pytest.mark.parametrize(("patient", "warned"), [("P00_001", True), ("p01", False)])
+def test_ids_that_may_be_one_patient_are_named(folder, patient, warned):
+    append(folder / "labels.csv", f"{patient},spare,a")
+    told = " ".join(map(str, study(folder).tables[0].warnings))
+    assert (f"'p0-1' and '{patient}' count as two patients" in told) == warned
+
+
 def test_spellings_of_a_patient_are_one_patient(folder):
     append(folder / "labels.csv", "P0-0 ,D:\\scans\\SPARE.svs,A\np0-0,p0-0-s0,a")
     [arm] = study(folder).arms
@@ -137,6 +144,8 @@ def test_spellings_of_a_patient_are_one_patient(folder):
     [
         (",spare,a", "row 10: case_id is empty"),
         ("p9,spare,", "row 10: label is empty"),
+        ("NA,spare,a", "row 10: case_id is 'NA', which stands for an empty cell"),
+        ("p9,spare,nan", "row 10: label is 'nan', which stands for an empty cell"),
         ("p9,P0-0-s0.svs,a", "row 10: the slide 'P0-0-s0.svs' is in row 2 too"),
         ("p9,twin,a", "row 10: the slide 'twin' is a copy of 'p0-0-s0'"),
         ("p9,wide,a", "wide.h5: was not embedded like the others: 9 features a tile, not 8"),
@@ -204,9 +213,10 @@ def test_splits_that_leak_or_lack_something(folder, splits, told):
         study(folder, splits=splits)
 
 
-def test_tasks_share_their_folds_and_pairs_follow_their_labels(tmp_path):
+@pytest.mark.parametrize("empty", ["", "NA"])
+def test_tasks_share_their_folds_and_pairs_follow_their_labels(tmp_path, empty):
     write_cohort(tmp_path, "abc", patients=2)
-    tasks = "label,Merged,Without a\nc,c,c\nb,ab,b\na,AB,\nd,d,d"
+    tasks = "label,Merged,Without a\nc,c,c\nb,ab,b\na,AB,EMPTY\nd,d,d".replace("EMPTY", empty)
     found = study(tmp_path, tasks=tasks, confusable="a,b,weight\na,b,\nA,c,3")
     finest, merged, fewer = found.arms
     assert merged.folds == finest.folds

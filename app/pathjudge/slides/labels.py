@@ -1,5 +1,6 @@
 """A table of slides with their patients and labels."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from pathjudge.tables.columns import Column, check_overrides
 from pathjudge.tables.header import NoHeaderError
 from pathjudge.tables.reader import Table, TableOptions
 from pathjudge.tables.sources import open_table
-from pathjudge.text import shorten
+from pathjudge.text import group_key, is_missing, shorten
 
 PATIENT = Column("case_id", "case, patient, patient id", required=True, decisive=True)
 SLIDE = Column("slide_id", "slide, slide name, file, file name", required=True)
@@ -55,8 +56,23 @@ def read_labels(
         for written, usual in spellings.items():
             if written != usual:
                 table.warn(None, f"the {name} {shorten(written)!r} is taken for {shorten(usual)!r}")
+    _warn_of_lookalikes(table, entries.values())
     table.check()
     return table, [entries[key] for key in sorted(entries)]
+
+
+def _warn_of_lookalikes(table: Table, entries: Iterable[Entry]) -> None:
+    """Spreadsheets drop leading zeros, and one patient under two ids leaks between folds."""
+    first_with: dict[tuple[str, ...], str] = {}
+    for patient in dict.fromkeys(entry.patient for entry in entries):
+        parts = re.findall(r"[0-9]+|[^\W\d_]+", group_key(patient))
+        first = first_with.setdefault(tuple(part.lstrip("0") for part in parts), patient)
+        if parts and first != patient:
+            table.warn(
+                None,
+                f"{shorten(first)!r} and {shorten(patient)!r} count as two patients. If they are "
+                "one, spell them alike, or the folds may divide that patient's slides",
+            )
 
 
 def read_plain(path: Path, columns: Sequence[Column], options: TableOptions, name: str) -> Table:
@@ -82,6 +98,8 @@ def cells_are_names(table: Table, row: int, cells: dict[str, str], names: Sequen
     for name in names:
         if not cells[name]:
             table.refuse(row, f"{name} is empty")
+        elif is_missing(cells[name]):
+            table.refuse(row, f"{name} is {cells[name]!r}, which stands for an empty cell")
         elif len(cells[name]) > limits.NAME_CHARACTERS and name != "slide_id":
             table.refuse(row, f"{name} is longer than {limits.NAME_CHARACTERS} characters")
     return len(table.problems) == before

@@ -7,7 +7,7 @@ from pathlib import Path
 from pathjudge.errors import InputError
 from pathjudge.slides.labels import LABEL, Entry, cells_are_names, one_spelling, read_plain
 from pathjudge.tables.reader import Row, Table, TableOptions
-from pathjudge.text import group_key, shorten, words
+from pathjudge.text import group_key, is_missing, shorten, words
 
 FINEST = "Labels"
 SHIPPED = "paediatric-brain"
@@ -48,6 +48,7 @@ def read_tasks(
     table = read_plain(source, [LABEL], options, "tasks")
     rows: dict[str, Row] = {}
     for row in table.rows:
+        row.extras.update({name: "" for name, cell in row.extras.items() if is_missing(cell)})
         cells = row.cells | row.extras
         if cells_are_names(table, row.number, cells, ["label", *filter(cells.get, row.extras)]):
             first = rows.setdefault(group_key(cells["label"]), row)
