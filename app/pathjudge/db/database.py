@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from typing import Any, Self, TypeVar
 
 from filelock import FileLock
@@ -14,6 +15,7 @@ from sqlalchemy import (
     Connection,
     Double,
     Engine,
+    Executable,
     cast,
     create_engine,
     event,
@@ -156,6 +158,20 @@ def insert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.In
         Base.metadata.tables[table.__tablename__]
     )
     return statement
+
+
+def insert_new(session: Session, table: type[Base], *returning: str) -> Executable:
+    """An INSERT that passes over rows which are there. It is built once, for frequent writes."""
+    return _insert_new(session.get_bind().dialect.name, table.__tablename__, returning)
+
+
+@cache
+def _insert_new(dialect: str, name: str, returning: tuple[str, ...]) -> Executable:
+    table = Base.metadata.tables[name]
+    statement = (sqlite if dialect == "sqlite" else postgresql).insert(table)
+    statement = statement.on_conflict_do_nothing()
+    returned: Executable = statement.returning(*table.c[returning]) if returning else statement
+    return returned
 
 
 def clock(session: Session) -> ColumnElement[float]:

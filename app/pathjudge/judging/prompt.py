@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 
 from pathjudge.inference.calls import Schema
 from pathjudge.judging.rubric import parse_rubric
@@ -37,6 +38,7 @@ SCHEMA: Schema = {
 _CONTROL_TOKEN = re.compile(r"<(?=[|｜]|/?(?:s|bos|eos|start_of_\w+|end_of_\w+)>)|\[(?=/?INST\])")
 
 
+@lru_cache(maxsize=32)
 def rubric_version(rubric: str) -> str:
     """Changes with every word that a judge is given besides the material."""
     return digest(_FRAME, parse_rubric(rubric).text)[:16]

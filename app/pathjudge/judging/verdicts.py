@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from pathjudge.db.database import insert
+from pathjudge.db.database import insert_new
 from pathjudge.db.tables import Answer, CaseVersion, Lane, LaneAnswer, LaneVerdict, Verdict
 from pathjudge.judging.judge import Judgement, Material
 from pathjudge.judging.prompt import rubric_version
@@ -65,7 +65,7 @@ def link_verdicts(session: Session, lane: Lane, verdicts: dict[str, int], *, reu
         for item, verdict_id in verdicts.items()
     ]
     if rows:
-        session.connection().execute(insert(session, LaneVerdict).on_conflict_do_nothing(), rows)
+        session.connection().execute(insert_new(session, LaneVerdict), rows)
 
 
 def store_verdicts(session: Session, lane: Lane, judged: Sequence[tuple[str, Judgement]]) -> None:
@@ -80,9 +80,8 @@ def store_verdicts(session: Session, lane: Lane, judged: Sequence[tuple[str, Jud
     ]
     new = store_calls(session, Verdict, lane.series_id, rows)
     verdicts = {keys[key]: verdict_id for key, verdict_id in new.items()}
-    verdicts |= stored_verdicts(
-        session, lane, [item for key, item in keys.items() if key not in new]
-    )
+    if known := [item for key, item in keys.items() if key not in new]:
+        verdicts |= stored_verdicts(session, lane, known)
     link_verdicts(session, lane, verdicts, reused=False)
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from pathjudge.cases.case import Case
-from pathjudge.db.database import insert
+from pathjudge.db.database import insert_new
 from pathjudge.db.tables import Answer, Lane, LaneAnswer, RunCase
 from pathjudge.inference.calls import Reply
 from pathjudge.inference.replies import final_text, is_refusal
@@ -87,7 +87,8 @@ def store_answers(session: Session, lane: Lane, answers: Sequence[tuple[Slot, Ca
     new = store_calls(session, Answer, lane.series_id, [row for _, row in answers])
     filled = [(slot, new[slot.key], row["text"]) for slot, row in answers if slot.key in new]
     _fill(session, lane, filled, reused=False)
-    reuse_answers(session, lane, [slot for slot, _ in answers if slot.key not in new], reused=False)
+    if known := [slot for slot, _ in answers if slot.key not in new]:
+        reuse_answers(session, lane, known, reused=False)
 
 
 def _fill(
@@ -104,7 +105,7 @@ def _fill(
         for slot, answer_id, text in answers
     ]
     if rows:
-        session.connection().execute(insert(session, LaneAnswer).on_conflict_do_nothing(), rows)
+        session.connection().execute(insert_new(session, LaneAnswer), rows)
 
 
 def unsigned(answer: str, names: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from pathjudge.db.database import insert
+from pathjudge.db.database import insert, insert_new
 from pathjudge.db.tables import Answer, Series, Verdict
 from pathjudge.inference.calls import Reply
 
@@ -53,7 +53,7 @@ def store_calls(
     session: Session, table: type[Answer | Verdict], series_id: int, rows: Sequence[CallRow]
 ) -> dict[str, int]:
     """The ids of the rows that were new, by key. A success that is already stored stays."""
-    statement = insert(session, table).on_conflict_do_nothing().returning(table.key, table.id)
+    statement = insert_new(session, table, "key", "id")
     stored = session.connection().execute(
         statement, [row | {"series_id": series_id} for row in rows]
     )

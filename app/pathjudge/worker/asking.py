@@ -18,7 +18,7 @@ from pathjudge.worker.shift import Shift
 
 # So much of a study is in memory at a time.
 _CASES_READ_AT_ONCE = 256
-_IMAGES_READ_AT_ONCE = 8
+_IMAGES_READ_AT_ONCE = 16
 
 
 async def ask_model(shift: Shift) -> None:

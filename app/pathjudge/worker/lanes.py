@@ -2,8 +2,9 @@
 
 import uuid
 from collections.abc import Sequence
+from functools import cache
 
-from sqlalchemy import delete, select
+from sqlalchemy import Select, bindparam, delete, select
 from sqlalchemy.orm import Session
 
 from pathjudge.db.tables import Answer, Lane, LaneAnswer, LaneVerdict, Run, Verdict
@@ -79,15 +80,24 @@ def is_held(session: Session, lane: Lane) -> bool:
 
 def begin_write(session: Session, queues: Queues, lane: Lane) -> None:
     """Make sure that the lane is still ours, and wake the judges for what a model will store."""
-    session.execute(select(Run.id).filter_by(id=lane.run_id).with_for_update(key_share=True))
-    states = session.execute(
-        select(Lane.id, Lane.claim, Lane.state).filter_by(run_id=lane.run_id)
-    ).all()
+    connection, run = session.connection(), {"run": lane.run_id}
+    lock, of_lanes = _fence()
+    connection.execute(lock, run).close()
+    states = connection.execute(of_lanes, run).all()
     if (lane.id, lane.claim, LaneState.RUNNING) not in states:
         raise LaneLostError
     for other_id, _, state in states:
         if state == LaneState.WAITING and lane.role == LaneRole.MODEL:
             queues.enqueue(session, session.get_one(Lane, other_id))
+
+
+@cache
+def _fence() -> tuple[Select[int], Select[int, str | None, str]]:
+    """Built once, as every group commit begins with them."""
+    return (
+        select(Run.id).filter_by(id=bindparam("run")).with_for_update(key_share=True),
+        select(Lane.id, Lane.claim, Lane.state).filter_by(run_id=bindparam("run")),
+    )
 
 
 def models_are_active(lanes: Sequence[Lane]) -> bool:
