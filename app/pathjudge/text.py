@@ -41,8 +41,9 @@ def answer_key(text: str) -> str:
 def group_key(value: str) -> str:
     """Equal for spellings of one attribute value."""
     key = "".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".")
-    # Word processors curl apostrophes and lengthen dashes, and data frames write 2 as 2.0.
-    key = key.replace("’", "'").replace("–", "-")
+    # Word processors curl apostrophes and lengthen dashes, 40× is typed 40x,
+    # and data frames write 2 as 2.0.
+    key = key.replace("’", "'").replace("–", "-").replace("×", "x")
     return key[:-2] if re.fullmatch(r"[0-9]+[.,]0", key) else key
 
 

@@ -21,6 +21,7 @@ def test_spellings_are_one_group_and_no_case_is_left_out():
 def test_what_programs_respell_is_one_group():
     spelled = ["Côte d'Ivoire", "Côte d’Ivoire.", "2", "2.0", "20"]
     assert list(group_cases(cases(ward=spelled), "ward").values()) == [[2, 3], [4], [0, 1]]
+    assert list(group_cases(cases(lens=["40×", "40X"]), "lens").values()) == [[0, 1]]
 
 
 def test_what_may_identify_people_is_withheld():
