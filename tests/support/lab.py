@@ -114,10 +114,10 @@ class Lab:
         return added.stdout.strip()
 
     @contextmanager
-    def serve(self, **environment):
+    def serve(self, *options, **environment):
         """A real service, and a client that is signed in as its admin."""
         headers = {"Authorization": f"Bearer {self.token('admin')}"}
-        process = self.spawn("serve", "--port", "0", **environment)
+        process = self.spawn("serve", "--port", "0", *options, **environment)
         url = wait_for(lambda: re.search(r"http://\S+", process.log.read_text()))[0]
         with httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False) as client:
             client.process = process

@@ -352,6 +352,11 @@ def test_a_worker_takes_only_what_it_has_the_key_for(idle_api, lab, server, case
     assert {call.headers["Authorization"] for call in server.calls_to("vlm")} == {"Bearer secret"}
 
 
+def test_a_service_without_a_worker_leaves_the_work_to_others(lab):
+    with lab.serve("--no-worker") as api:
+        assert (api.get("/health").status_code, api.get("/ready").status_code) == (200, 503)
+
+
 def test_the_health_check_follows_the_worker(lab):
     assert lab.run("worker", "--check").status == 1
     worker = lab.spawn("worker")

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Annotated
 
 import typer
@@ -22,6 +22,9 @@ It prints a token. Sign in with it at the address above, or send it as a bearer 
 def serve(
     host: Annotated[str, typer.Option(help="0.0.0.0 opens it to other computers.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65_535)] = 8000,
+    no_worker: Annotated[
+        bool, typer.Option("--no-worker", help="Leave the runs to `pathjudge worker`.")
+    ] = False,
 ) -> None:
     """Run the pages and the API, with a worker."""
     from pathjudge.accounts.tokens import has_admin
@@ -42,7 +45,7 @@ def serve(
         suppress(KeyboardInterrupt),
         Database(settings) as db,
         Queues(db) as queues,
-        Worker(db, queues) as working,
+        nullcontext() if no_worker else Worker(db, queues) as working,
         listen(host, port) as socket,
     ):
         shown = f"[{host}]" if ":" in host else host
@@ -50,7 +53,8 @@ def serve(
         with db.read() as session:
             if not has_admin(session):
                 say(_FIRST_START)
-        run_server(create_app(Service(settings, db, queues, working.nudge)), socket)
+        nudge = working.nudge if working else lambda: None
+        run_server(create_app(Service(settings, db, queues, nudge)), socket)
 
 
 def worker(
