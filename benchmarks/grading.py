@@ -1,10 +1,9 @@
 """How long 20 pathologists wait for the next case and for a grade, idle and during a run.
 
-    python -m benchmarks.grading FOLDER [--cases 686] [--seconds 60] [--apart]
+    python -m benchmarks.grading FOLDER [--cases 686] [--seconds 60]
 
-One `serve` on Postgres does everything, or with --apart, `serve --no-worker` and a `worker`. The
-pathologists are scripts that take 1 to 3 s for each answer, and fetch each case's image. The run is
-7 models and a judge, with 16 slots each.
+One `serve` on Postgres does everything. The pathologists are scripts that take 1 to 3 s for each
+answer, and fetch each case's image. The run is 7 models and a judge, with 16 slots each.
 """
 
 import argparse
@@ -65,13 +64,11 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--cases", type=int, default=workload.CASES)
     parser.add_argument("--seconds", type=float, default=60)
-    parser.add_argument("--apart", action="store_true")
     asked = parser.parse_args()
-    options = ["--no-worker"] if asked.apart else []
     table = workload.write_study(asked.folder.resolve(), asked.cases)
     with (
         workload.stand_in() as server,
-        workload.service(server, table, *options, more_workers=len(options)) as api,
+        workload.service(server, table) as api,
         # In this process, the stand-in server would hold the pathologists up.
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart,
     ):

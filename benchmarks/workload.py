@@ -86,9 +86,7 @@ def eval_command(server: StandIn, cases: Path, out: Path, *more: str) -> list[st
 
 
 @contextmanager
-def service(
-    server: StandIn, table: Path, *options: str, more_workers: int = 0
-) -> Iterator[httpx.Client]:
+def service(server: StandIn, table: Path, *, more_workers: int = 0) -> Iterator[httpx.Client]:
     """`serve` and further workers on a Postgres of their own. The table is dataset 1."""
     with (
         Postgres(find_programs(), fsync=True) as postgres,
@@ -97,7 +95,7 @@ def service(
         closing(Lab(Path(scratch), server)) as lab,
     ):
         os.environ["PATHJUDGE_DATABASE_URL"] = postgres.new_database()
-        with lab.serve(*options) as api, tempfile.TemporaryFile(dir=scratch) as archive:
+        with lab.serve() as api, tempfile.TemporaryFile(dir=scratch) as archive:
             api.workers = [api.process, *(lab.spawn("worker") for _ in range(more_workers))]
             with table.open(newline="") as rows, zipfile.ZipFile(archive, "w") as files:
                 files.write(table, "cases.csv")

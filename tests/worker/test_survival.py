@@ -357,6 +357,20 @@ def test_a_service_without_a_worker_leaves_the_work_to_others(lab):
         assert (api.get("/health").status_code, api.get("/ready").status_code) == (200, 503)
 
 
+def test_the_services_worker_is_replaced_and_does_not_outlive_it(lab):
+    def workers():
+        threads = Path(f"/proc/{api.process.pid}/task").glob("*/children")
+        return {int(pid) for each in threads for pid in each.read_text().split()}
+
+    with lab.serve() as api:
+        [first] = workers()
+        os.kill(first, signal.SIGKILL)
+        wait_for(lambda: "is started again" in api.process.log.read_text())
+        assert api.get(finished_run(api, lab, 2)).json()["status"] == "done"
+        api.process.kill()
+    wait_for(lambda: lab.run("worker", "--check").status == 1, 10)
+
+
 def test_the_health_check_follows_the_worker(lab):
     assert lab.run("worker", "--check").status == 1
     worker = lab.spawn("worker")

@@ -1,5 +1,6 @@
 """pathjudge serve, and pathjudge worker."""
 
+import os
 import sys
 import time
 from contextlib import nullcontext, suppress
@@ -7,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from pathjudge.cli.companion import Companion
 from pathjudge.cli.console import say, stop_on_terminate
 from pathjudge.cli.logs import log_as_json
 from pathjudge.errors import NotFoundError
@@ -27,40 +29,41 @@ def serve(
     ] = False,
 ) -> None:
     """Run the pages and the API, with a worker."""
-    from pathjudge.accounts.tokens import has_admin
     from pathjudge.db.database import Database
     from pathjudge.settings import load_settings
-    from pathjudge.web.app import create_app
-    from pathjudge.web.context import Service
-    from pathjudge.web.server import listen, run_server
-    from pathjudge.worker.process import Worker
-    from pathjudge.worker.queues import Queues
 
     log_as_json()
     stop_on_terminate()
-    # A request gives up the interpreter at every query, and a busy worker would keep it for 5 ms.
-    sys.setswitchinterval(0.0005)
     settings = load_settings()
     with (
         suppress(KeyboardInterrupt),
         Database(settings) as db,
-        Queues(db) as queues,
-        nullcontext() if no_worker else Worker(db, queues) as working,
-        listen(host, port) as socket,
+        nullcontext() if no_worker else Companion() as working,
     ):
-        shown = f"[{host}]" if ":" in host else host
-        say(f"pathjudge is at http://{shown}:{socket.getsockname()[1]}")
-        with db.read() as session:
-            if not has_admin(session):
-                say(_FIRST_START)
-        nudge = working.nudge if working else lambda: None
-        run_server(create_app(Service(settings, db, queues, nudge)), socket)
+        # Only now, so that the worker starts meanwhile.
+        from pathjudge.accounts.tokens import has_admin
+        from pathjudge.web.app import create_app
+        from pathjudge.web.context import Service
+        from pathjudge.web.server import listen, run_server
+        from pathjudge.worker.queues import Queues
+
+        if working:
+            working.wait_until_ready()
+        with Queues(db) as queues, listen(host, port) as socket:
+            shown = f"[{host}]" if ":" in host else host
+            say(f"pathjudge is at http://{shown}:{socket.getsockname()[1]}")
+            with db.read() as session:
+                if not has_admin(session):
+                    say(_FIRST_START)
+            nudge = working.nudge if working else lambda: None
+            run_server(create_app(Service(settings, db, queues, nudge)), socket)
 
 
 def worker(
     check: Annotated[
         bool, typer.Option("--check", help="Only test that a worker on this machine is alive.")
     ] = False,
+    companion: Annotated[bool, typer.Option("--companion", hidden=True)] = False,
 ) -> None:
     """Work on queued runs. It needs only the database and the models' keys."""
     from pathjudge.db.database import Database
@@ -83,6 +86,13 @@ def worker(
         Queues(db) as queues,
         Worker(db, queues) as working,
     ):
+        if companion:
+            print("ready", flush=True)
+            # Nobody reads on, so whatever a library prints would fill the pipe.
+            os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+            while sys.stdin.buffer.read(1):
+                working.nudge()
+            return
         say(f"Worker {working.id} is ready.")
         while True:
             time.sleep(3600)
