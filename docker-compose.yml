@@ -58,7 +58,7 @@ services:
 
   service:
     <<: *pathjudge
-    command: [serve, --host, 0.0.0.0]
+    command: [serve, --host, 0.0.0.0, --no-worker]
     ports:
       - 127.0.0.1:${PATHJUDGE_PORT:-8000}:8000
     healthcheck:

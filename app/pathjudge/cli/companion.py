@@ -63,5 +63,5 @@ def _spawn() -> subprocess.Popen[bytes]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         # Ctrl-C is for the service, which then stops its worker.
-        start_new_session=True,
+        process_group=0,
     )
