@@ -65,12 +65,16 @@ def lab(tmp_path, server):
 
 
 @pytest.fixture
-def idle_api(db, lab):
+def admin(db, lab):
+    return {"Authorization": f"Bearer {lab.token('admin')}"}
+
+
+@pytest.fixture
+def idle_api(db, admin):
     """The service in this process, without a worker, and a client signed in as its admin."""
     with Queues(db) as queues:
         app = create_app(Service(load_settings(), db, queues, nudge=lambda: None))
-        headers = {"Authorization": f"Bearer {lab.token('admin')}"}
-        with TestClient(app, headers=headers) as client:
+        with TestClient(app, headers=admin) as client:
             yield client
 
 

@@ -50,7 +50,7 @@ def test_a_judge_against_a_table(lab, server):
     assert (judge["false_accepts"], judge["false_rejects"], judge["prompt_tokens"]) == (
         8,
         16,
-        80 * 19,
+        80 * 700,
     )
     assert [miss["reason"] for miss in judge["disagreements"]] == ["Compared."] * 24
     assert report["baseline"]["agreement"]["observed"] == 0.7

@@ -42,11 +42,11 @@ class Call:
         return json.loads(line)
 
 
-def completion(content, finish_reason="stop", **message):
+def completion(content, finish_reason="stop", *, served=None, prompt_tokens=700, **message):
     return web.json_response(
         {
             "object": "chat.completion",
-            "model": "stand-in",
+            "model": served,
             "system_fingerprint": "vllm-0.32.0",
             "choices": [
                 {
@@ -55,7 +55,7 @@ def completion(content, finish_reason="stop", **message):
                     "finish_reason": finish_reason,
                 }
             ],
-            "usage": {"prompt_tokens": 19, "completion_tokens": 3, "total_tokens": 22},
+            "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": 3},
         }
     )
 
@@ -151,7 +151,7 @@ class StandIn:
             await asyncio.sleep(self.delay(call))
             reply = self.models[name]
             reply = reply(call) if callable(reply) else reply
-            return completion(reply) if isinstance(reply, str) else reply
+            return completion(reply, served=name) if isinstance(reply, str) else reply
         finally:
             self.active[name] -= 1
             self.changes[name].append((time.monotonic(), -1))
