@@ -16,9 +16,8 @@ from pathjudge.db.database import Database
 from pathjudge.reports.build import build_report
 from pathjudge.reports.drawing import svg
 from pathjudge.reports.figures import draw_figures
-from pathjudge.reports.files import write_everything, write_report
+from pathjudge.reports.files import write_report
 from pathjudge.reports.folder import prepare_folder
-from pathjudge.reports.outcomes import load_outcomes
 from pathjudge.reports.page import render_report
 from pathjudge.settings import Settings
 from tests.support.stored import Said, Store, make_cases
@@ -90,15 +89,13 @@ def main() -> None:
             print(f"{time.process_time() - started:5.2f} CPU seconds: {what}")
             started = time.process_time()
 
-        with db.read() as session:
-            outcomes = load_outcomes(session, run)
-            report = build_report(session, outcomes)
-            render_report(report)
-            lap(f"the report of {report.cases * len(report.models):,} answers, with its page")
-            write_report(session, outcomes, report, options.out)
-            lap("writing what eval writes")
-            write_everything(session, outcomes, report, options.out)
-            lap("writing every export")
+        outcomes, report = build_report(db, [run])
+        render_report(report)
+        lap(f"the report of {report.cases * len(report.models):,} answers, with its page")
+        write_report(db, outcomes, report, options.out, exports=False)
+        lap("writing what eval writes")
+        write_report(db, outcomes, report, options.out, exports=True)
+        lap("writing every export")
     forest = draw_figures(report)["leaderboard"]
     forest.note("Simulated data: no real model, judge or pathologist was involved.")
     (options.out / "forest.svg").write_text(svg(forest), encoding="utf-8")

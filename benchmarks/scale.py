@@ -15,16 +15,14 @@ from benchmarks.workload import MODELS, measure
 from pathjudge.db.database import Database
 from pathjudge.reports.build import build_report
 from pathjudge.reports.files import write_report
-from pathjudge.reports.outcomes import load_outcomes
 from pathjudge.settings import Settings
 
 
 def report_seconds(home: Path, out: Path) -> float:
     """The CPU for all that `eval` does after the last verdict, down to its four files."""
-    with Database(Settings(home=home, database_url=None)) as db, db.read() as session:
+    with Database(Settings(home=home, database_url=None)) as db:
         started = time.thread_time()
-        outcomes = load_outcomes(session, 1)
-        write_report(session, outcomes, build_report(session, outcomes), out)
+        write_report(db, *build_report(db, [1]), out, exports=False)
         return time.thread_time() - started
 
 

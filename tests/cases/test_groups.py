@@ -1,3 +1,5 @@
+import pytest
+
 from pathjudge.cases.case import Case
 from pathjudge.cases.groups import breakdowns, group_cases
 
@@ -27,7 +29,27 @@ def test_what_programs_respell_is_one_group():
 def test_what_may_identify_people_is_withheld():
     shown, withheld = breakdowns(
         cases(
-            organ="abcdef", ward="aaabbb", block="abcdee", patient="aaabbb", patient_name="aaabbb"
+            organ="abcdef", ward="aaabbb", block="abcdee", patient="abcdef", patient_name="aaabbb"
         )
     )
     assert (list(shown), withheld) == (["organ", "ward"], ["block", "patient", "patient_name"])
+
+
+@pytest.mark.parametrize(
+    ("values", "each", "is_withheld"),
+    [(3, 2, True), (30, 2, True), (15, 4, True), (60, 5, True), (4, 4, False), (16, 40, False)],
+)
+def test_a_column_is_withheld_by_how_few_share_a_value(values, each, is_withheld):
+    some = cases(病案号=[f"H{at // each}" for at in range(values * each)])
+    assert breakdowns(some)[1] == ["病案号"] * is_withheld
+    assert breakdowns(some, by=["病案号"])[1] == []
+
+
+def test_many_cases_of_one_patient_are_one_person():
+    visits = [str(at // 12) for at in range(48)]
+    assert breakdowns(cases(street=visits))[1] == []
+    assert breakdowns(cases(street=visits, patient=visits))[1] == ["patient", "street"]
+
+
+def test_a_common_placeholder_does_not_bring_numbers_into_the_report():
+    assert breakdowns(cases(number=["unknown"] * 60 + [*"aabbccddeeff"]))[1] == ["number"]

@@ -65,7 +65,7 @@ def test_a_run_that_was_under_way_ends_without_asking_twice(api, server, each_da
     assert server.counts["slow"] == CASES - 5
 
 
-@pytest.mark.parametrize("each_database", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("each_database", ["postgres"], indirect=True)
 def test_a_released_report_and_rubric_repeat_their_run_from_what_is_stored(
     released, db, lab, server
 ):

@@ -11,8 +11,7 @@ from openpyxl import load_workbook
 from playwright.sync_api import sync_playwright
 
 from pathjudge.reports.build import build_report
-from pathjudge.reports.files import write_everything
-from pathjudge.reports.outcomes import load_outcomes
+from pathjudge.reports.files import write_report
 from pathjudge.reports.page import render_report
 from tests.support.lab import unavailable
 from tests.support.stored import Said, make_cases
@@ -58,9 +57,9 @@ def awkward(store):
 
 
 def export(store, run, folder):
-    with store.db.read() as session, warnings.catch_warnings(action="error", category=UserWarning):
-        outcomes = load_outcomes(session, run)
-        write_everything(session, outcomes, report := build_report(session, outcomes), folder)
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        outcomes, report = build_report(store.db, [run])
+        write_report(store.db, outcomes, report, folder, exports=True)
     return report
 
 

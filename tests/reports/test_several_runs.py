@@ -18,7 +18,7 @@ def test_cases_are_matched_by_id_and_repeated_names_are_told_apart(db):
     second = store.run(CASES[::-1], {"a": other}, judge="second", margin_points=5)
     with db.read() as session:
         outcomes = load_outcomes(session, first, second, first)
-        answers = list(read_answers(session, outcomes, find_answers(outcomes, case_id="C0002")))
+    answers = list(read_answers(db, outcomes, find_answers(outcomes, case_id="C0002")))
     assert [(a.model, a.outcome, a.verdicts[0].judge) for a in answers] == [
         ("a (run 1)", "incorrect", "judge"),
         ("a (run 2)", "correct", "second"),

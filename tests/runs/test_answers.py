@@ -2,43 +2,9 @@ import pytest
 
 from pathjudge.cases.case import Case
 from pathjudge.errors import InputError
-from pathjudge.inference.calls import Reply
 from pathjudge.inference.model import Model
-from pathjudge.runs.answers import answer_row
 from pathjudge.runs.prompt import build_request, check_prompt
 from pathjudge.runs.runs import Plan
-
-UNRESOLVED, NO_ANSWER = object(), None
-
-
-@pytest.mark.parametrize(
-    ("reply", "expected"),
-    [
-        (Reply("<think>melanoma?</think>Naevus"), "Naevus"),
-        (Reply("melanoma?</think>\n\nNaevus"), "Naevus"),
-        (Reply("Naevus<think>or melanoma?</think>"), "Naevus"),
-        (Reply("<unused94>thought melanoma?<unused95>Naevus"), "Naevus"),
-        (Reply("Naevus", reasoning="melanoma?"), "Naevus"),
-        (Reply("Naevus, because the", finish_reason="length"), "Naevus, because the"),
-        (Reply("I cannot be sure, but it is benign."), "I cannot be sure, but it is benign."),
-        (Reply("None"), "None"),
-        (Reply("<think>melanoma"), UNRESOLVED),
-        (Reply("<think>melanoma", finish_reason="length"), UNRESOLVED),
-        (Reply("<think>melanoma</think>", finish_reason="length"), UNRESOLVED),
-        (Reply("", reasoning="melanoma", finish_reason="length"), UNRESOLVED),
-        (Reply("I cannot provide a diagnosis, but", finish_reason="length"), UNRESOLVED),
-        (Reply(" \n", finish_reason="stop"), NO_ANSWER),
-        (Reply("<think>melanoma</think>", finish_reason="stop"), NO_ANSWER),
-        (Reply("", refusal="No."), NO_ANSWER),
-        (Reply("Part", finish_reason="content_filter"), NO_ANSWER),
-        (Reply("I'm unable to diagnose from images. Please consult a pathologist."), NO_ANSWER),
-    ],
-)
-def test_what_a_reply_answers(reply, expected):
-    row = answer_row("key", reply)
-    assert row["text"] == (None if expected is UNRESOLVED else expected)
-    assert ("--max-tokens" in (row["error"] or "")) == (expected is UNRESOLVED)
-    assert row["raw"] == (reply.content or reply.refusal)
 
 
 def model(**settings):

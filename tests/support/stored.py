@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from pathjudge.cases import datasets
 from pathjudge.cases.case import Case
+from pathjudge.db.database import chunks
 from pathjudge.db.tables import Verdict
 from pathjudge.grading import reviews
 from pathjudge.grading.grades import Entry, set_grade
@@ -13,10 +14,9 @@ from pathjudge.judging.rubric import default_rubric
 from pathjudge.judging.verdicts import link_verdicts
 from pathjudge.reports.analysis import Analysis
 from pathjudge.reports.build import build_report
-from pathjudge.reports.outcomes import load_outcomes
 from pathjudge.runs.answers import item_key
 from pathjudge.runs.runs import Plan, create_run, get_run, run_lanes
-from pathjudge.runs.series import call_row, chunks, store_calls
+from pathjudge.runs.series import call_row, store_calls
 from pathjudge.runs.states import RunStatus
 from pathjudge.runs.submissions import Submission
 from pathjudge.scale import Mark
@@ -102,8 +102,7 @@ class Store:
                 set_grade(session, id_, grader, entry, source="test", adjudication=adjudication)
 
     def report(self, *run_ids, **changes):
-        with self.db.read() as session:
-            return build_report(session, load_outcomes(session, *run_ids), Analysis(**changes))
+        return build_report(self.db, run_ids, Analysis(**changes))[1]
 
 
 def _said(answer):

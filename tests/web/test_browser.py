@@ -1,10 +1,13 @@
 """The pages, in a real browser against a real service."""
 
+from unittest import mock
+
 import pytest
 from playwright.sync_api import expect
 from sklearn.metrics import cohen_kappa_score
 
 from tests.support.browser import PHONE, open_browser
+from tests.support.checked import able
 from tests.support.grading import finished_run
 from tests.support.lab import wait_for
 from tests.support.study import case_number, case_rows, right_answer, write_study, zipped
@@ -70,6 +73,10 @@ def test_from_upload_to_kappa(service, lab, server, browser):
         page.get_by_label("Base URL").fill(server.url)
         press(page, "Register")
         expect(page.locator("tbody")).to_contain_text(name)
+    with mock.patch.dict(server.models, plain=lambda call: HTML if call.images else able(call)):
+        press(page, "Test plain")
+        expect(page.get_by_role("status")).to_contain_text("It works as a model")
+    expect(page.locator(".findings li", has=page.locator(".warning"))).to_contain_text(HTML)
     page.get_by_role("link", name="Datasets").click()
     upload(page, lab)
     page.get_by_role("link", name="Open the dataset").click()

@@ -49,6 +49,8 @@ def test_no_request_causes_a_server_error(lab):
             ]
             command += [
                 f"--include-path-regex={paths}",
+                # It would call the made-up addresses.
+                "--exclude-path-regex=/check$",
                 f"--header=Authorization: {who['Authorization']}",
             ]
             done = subprocess.run(command, cwd=lab.folder, capture_output=True, text=True)

@@ -378,3 +378,22 @@ def test_the_health_check_follows_the_worker(lab):
     worker.kill()
     worker.wait()
     assert lab.run("worker", "--check").status == 1
+
+
+@pytest.mark.parametrize("each_database", ["postgres"], indirect=True)
+def test_a_model_that_kills_its_worker_is_given_up_after_three_deaths(idle_api, lab, server):
+    deadly = lab.folder / "deadly"
+    deadly.mkdir()
+    for package in "torch", "transformers":
+        (deadly / f"{package}.py").write_text("import os; os._exit(137)")
+    planted = plant(server, cases=4, models=1)
+    idle_api.post("/v1/models", json={"name": "hf:large/model"})
+    archive = zipped(write_study(lab.folder / "study", 4).parent)
+    run = start_run(idle_api, server, archive, models=["large/model", *planted])
+    for _ in range(3):
+        assert lab.spawn("worker", PYTHONPATH=str(deadly)).wait(120) == 137
+    survivor = lab.spawn("worker", PYTHONPATH=str(deadly))
+    assert (finished(idle_api, run), survivor.poll()) == ("incomplete", None)
+    [given_up] = idle_api.get(f"{run}/report").json()["unresolved"]
+    assert (given_up["model"], given_up["count"]) == ("large/model", 4)
+    assert given_up["cause"].startswith("3 processes died while they ran it")

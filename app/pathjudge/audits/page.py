@@ -4,12 +4,10 @@ from pathlib import Path
 
 from pathjudge.audits.labels import Source
 from pathjudge.audits.report import AuditReport, JudgeAudit
-from pathjudge.reports.folder import replacing
+from pathjudge.reports.folder import claim_folder, one_of, replace_files
 from pathjudge.reports.page import render_page
 from pathjudge.reports.table import Column, Table, Value
 from pathjudge.reports.wording import spaced
-
-FILES = ("report.html", "report.json")
 
 
 def summary_table(report: AuditReport) -> Table:
@@ -112,7 +110,10 @@ def render_audit(report: AuditReport) -> str:
     return render_page("audit.html", report=report, tables=[t for t in tables if t and t.rows])
 
 
+def claim_for_audit(folder: Path, table: Path | None) -> None:
+    claim_folder(folder, one_of("report.html", "report.json"), table)
+
+
 def write_audit(report: AuditReport, folder: Path) -> None:
-    with replacing(folder / "report.html") as page, replacing(folder / "report.json") as figures:
-        page.write(render_audit(report))
-        figures.write(report.model_dump_json(indent=2) + "\n")
+    page, figures = render_audit(report), f"{report.model_dump_json(indent=2)}\n"
+    replace_files(folder, {"report.html": page.encode(), "report.json": figures.encode()})

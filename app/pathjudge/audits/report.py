@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from pathjudge.audits.labels import Label, Source, labels, ungraded
+from pathjudge.db.database import Database
 from pathjudge.db.tables import Audit, Lane, LaneVerdict, Verdict
+from pathjudge.inference.identity import mistaken_models
 from pathjudge.judging.jury import jury_verdict
 from pathjudge.judging.prompt import rubric_version
 from pathjudge.judging.rubric import parse_rubric
@@ -18,6 +20,7 @@ from pathjudge.reports.agreement_schema import AgreementFigures
 from pathjudge.reports.answers import JudgedAnswer, read_answers
 from pathjudge.reports.caveats import of_judges
 from pathjudge.reports.outcomes import load_outcomes
+from pathjudge.reports.plausibility import served_judges
 from pathjudge.runs.runs import lane_model
 from pathjudge.runs.states import RunStatus
 from pathjudge.scale import Level, Outcome
@@ -91,17 +94,20 @@ class _Pair(NamedTuple):
     answer: JudgedAnswer
 
 
-def build_audit(session: Session, audit: Audit) -> AuditReport:
-    outcomes = load_outcomes(session, audit.run_id)
-    rubric = str(lane_model(outcomes.judges[0]).prompt)
-    labelled = labels(session, audit, outcomes, parse_rubric(rubric))
-    answers = read_answers(session, outcomes, [(label.position, label.model) for label in labelled])
+def build_audit(db: Database, audit: Audit) -> AuditReport:
+    with db.read() as session:
+        outcomes = load_outcomes(session, audit.run_id)
+        rubric = str(lane_model(outcomes.judges[0]).prompt)
+        labelled = labels(session, audit, outcomes, parse_rubric(rubric))
+        awaited = ungraded(session, audit, outcomes)
+        costs = [_cost(session, lane) for lane in outcomes.judges]
+    answers = read_answers(db, outcomes, [(label.position, label.model) for label in labelled])
     pairs = [_Pair(*pair) for pair in zip(labelled, answers, strict=True)]
     # All are held to the same answers, or their figures could not be compared.
     has_offline = any(lane_model(lane).is_offline for lane in outcomes.judges)
     fair = [p for p in pairs if not (p.label.tuning or (has_offline and p.label.tuned_offline))]
     tuning = len(pairs) - len(fair)
-    judges = [_judge(session, lane, at, fair, tuning) for at, lane in enumerate(outcomes.judges)]
+    judges = [_judge(lane, at, fair, tuning, costs[at]) for at, lane in enumerate(outcomes.judges)]
     votes = [_verdict(pair, len(judges)) for pair in fair]
     jury = _agreed("the judges' vote", fair, votes, tuning)
     matches = [
@@ -118,7 +124,8 @@ def build_audit(session: Session, audit: Audit) -> AuditReport:
         agreement=jury.agreement,
         unresolved=jury.unresolved,
         warnings=[
-            *_caveats(audit, pairs, judges, tuning, ungraded(session, audit, outcomes)),
+            *mistaken_models(served_judges(db, outcomes)),
+            *_caveats(audit, pairs, judges, tuning, awaited),
             *of_judges(outcomes),
         ],
         judges=judges,
@@ -141,11 +148,8 @@ def _verdict(pair: _Pair, judges: int) -> Level | None:
     return jury_verdict([_vote(pair.answer, at) for at in range(judges)])
 
 
-def _judge(
-    session: Session, lane: Lane, at: int, pairs: Sequence[_Pair], tuning: int
-) -> JudgeAudit:
-    votes = [_vote(pair.answer, at) for pair in pairs]
-    calls, reused, seconds, sent, received, error = session.execute(
+def _cost(session: Session, lane: Lane) -> Sequence[Any]:
+    return session.execute(
         select(
             func.count(),
             func.count().filter(LaneVerdict.reused),
@@ -157,6 +161,13 @@ def _judge(
         .join_from(LaneVerdict, Verdict)
         .where(LaneVerdict.lane_id == lane.id)
     ).one()
+
+
+def _judge(
+    lane: Lane, at: int, pairs: Sequence[_Pair], tuning: int, cost: Sequence[Any]
+) -> JudgeAudit:
+    votes = [_vote(pair.answer, at) for pair in pairs]
+    calls, reused, seconds, sent, received, error = cost
     return JudgeAudit(
         **dict(_agreed(lane.name, pairs, votes, tuning)),
         calls=calls,

@@ -10,11 +10,13 @@ from sqlalchemy.orm import Session, selectinload
 
 from pathjudge.cases.case import Case
 from pathjudge.cases.intake import Intake
-from pathjudge.db.database import insert
+from pathjudge.db.database import chunks, insert
 from pathjudge.db.tables import CaseImage, CaseVersion, Dataset, Erasure, Image
 from pathjudge.db.types import now
 from pathjudge.errors import NotFoundError
 from pathjudge.text import checked_name, digest, printable, shorten
+
+_CASES_AT_ONCE = 5000
 
 
 @dataclass(frozen=True)
@@ -93,9 +95,11 @@ def load_cases(session: Session, query: Select[CaseVersion]) -> dict[int, Case]:
         CaseVersion.context,
         CaseVersion.attributes,
     )
+    # In parts, or the transaction would stand idle while a large dataset is decoded.
+    rows = session.execute(columns.execution_options(yield_per=_CASES_AT_ONCE))
     return {
         id_: Case(case_id, reference, question, context, attributes, tuple(images[id_]))
-        for id_, case_id, reference, question, context, attributes in session.execute(columns)
+        for id_, case_id, reference, question, context, attributes in rows
     }
 
 
@@ -130,8 +134,7 @@ def store_images(session: Session, intake: Intake) -> None:
     # In one order for all, so that two imports cannot each wait for the other's rows.
     hashes = sorted({sha256 for case in intake.cases for sha256 in case.images})
     statement = insert(session, Image).on_conflict_do_nothing()
-    for start in range(0, len(hashes), 500):
-        wanted = hashes[start : start + 500]
+    for wanted in chunks(hashes):
         stored = set(session.scalars(select(Image.sha256).where(Image.sha256.in_(wanted))))
         for sha256 in (sha256 for sha256 in wanted if sha256 not in stored):
             image = intake.images[sha256]
@@ -151,45 +154,68 @@ def store_cases(
 
     With ``whole``, they become the dataset, in their order. Old versions stay for their runs.
     """
-    query = select(CaseVersion).filter_by(dataset_id=dataset.id, replaced_at=None)
+    query = select(CaseVersion.case_id, CaseVersion.id, CaseVersion.position, CaseVersion.digest)
+    query = query.filter_by(dataset_id=dataset.id, replaced_at=None)
     if not whole:
         query = query.where(CaseVersion.case_id.in_([case.id for case in cases]))
-    stored = {version.case_id: version for version in session.scalars(query)}
+    stored = {old.case_id: old for old in session.execute(query)}
     last = select(func.max(CaseVersion.position)).filter_by(dataset_id=dataset.id)
     following = count((session.scalar(last) or 0) + 1)
-    fresh, outdated = [], []
-    for number, case in enumerate(cases, 1):
-        old = stored.pop(case.id, None)
-        position = number if whole else old.position if old else next(following)
-        if old is not None and old.digest == case.digest:
-            old.position = position
-            continue
-        outdated += [old] if old else []
-        fresh.append(_version(dataset, case, position))
-    for version in [*outdated, *stored.values()]:
-        version.replaced_at = now()
-    session.flush()
-    session.add_all(fresh)
-    session.flush()
-    return Changes(len(fresh) - len(outdated), len(outdated), len(stored), len(cases) - len(fresh))
+    added = corrected = 0
+    for some in chunks(list(enumerate(cases, 1))):
+        fresh, outdated, kept = [], [], []
+        for number, case in some:
+            old = stored.pop(case.id, None)
+            position = number if whole else old.position if old else next(following)
+            if old is not None and old.digest == case.digest:
+                kept.append({"id": old.id, "position": position})
+            else:
+                outdated += [old.id] if old else []
+                fresh.append((case, position))
+        session.execute(update(CaseVersion), kept)
+        _replace_versions(session, outdated)
+        _add_versions(session, dataset, fresh)
+        added, corrected = added + len(fresh) - len(outdated), corrected + len(outdated)
+    _replace_versions(session, [old.id for old in stored.values()])
+    return Changes(added, corrected, len(stored), len(cases) - added - corrected)
 
 
 def remove_case(session: Session, dataset_id: int, case_id: str) -> None:
     """Take a case out of its dataset. Runs that saw it keep it."""
     get_dataset(session, dataset_id, lock=True)
     version = get_case(session, dataset_id, case_id)
-    session.execute(update(CaseVersion).filter_by(id=version.id).values(replaced_at=now()))
+    _replace_versions(session, [version.id])
 
 
-def _version(dataset: Dataset, case: Case, position: int) -> CaseVersion:
-    return CaseVersion(
-        dataset_id=dataset.id,
-        case_id=case.id,
-        position=position,
-        reference=case.reference,
-        question=case.question,
-        context=dict(case.context),
-        attributes=dict(case.attributes),
-        digest=case.digest,
-        images=[CaseImage(position=at, sha256=sha256) for at, sha256 in enumerate(case.images)],
-    )
+def _replace_versions(session: Session, version_ids: Sequence[int]) -> None:
+    for some in chunks(version_ids):
+        session.execute(
+            update(CaseVersion).where(CaseVersion.id.in_(some)).values(replaced_at=now())
+        )
+
+
+def _add_versions(session: Session, dataset: Dataset, placed: Sequence[tuple[Case, int]]) -> None:
+    if not placed:
+        return
+    rows = [
+        {
+            "dataset_id": dataset.id,
+            "case_id": case.id,
+            "position": position,
+            "reference": case.reference,
+            "question": case.question,
+            "context": dict(case.context),
+            "attributes": dict(case.attributes),
+            "digest": case.digest,
+        }
+        for case, position in placed
+    ]
+    connection = session.connection()
+    versions = insert(session, CaseVersion).returning(CaseVersion.position, CaseVersion.id)
+    ids = {position: id_ for position, id_ in connection.execute(versions, rows)}
+    if images := [
+        {"version_id": ids[position], "position": at, "sha256": sha256}
+        for case, position in placed
+        for at, sha256 in enumerate(case.images)
+    ]:
+        connection.execute(insert(session, CaseImage), images)

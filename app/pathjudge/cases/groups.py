@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from pathjudge.cases.case import Case
 from pathjudge.text import group_key
@@ -34,22 +34,40 @@ def group_values(values: Sequence[str]) -> Groups:
     return {value: groups[value] for value in sorted(groups, key=_natural_order)}
 
 
-def breakdowns(cases: Sequence[Case]) -> tuple[dict[str, Groups], list[str]]:
-    """The groups under each attribute, and the attributes withheld as they may identify people."""
+def breakdowns(
+    cases: Sequence[Case], *, by: Collection[str] = (), analysed: Collection[str] = ()
+) -> tuple[dict[str, Groups], list[str]]:
+    """The groups under each attribute, and the attributes withheld as they may identify people.
+
+    Those in ``by`` are always shown, and the ``analysed`` unless they are plainly identifiers.
+    """
     present = {name for case in cases for name in case.attributes}
+    people = [group_key(case.attributes.get("patient", "")) or at for at, case in enumerate(cases)]
     shown, withheld = {}, []
     for name in [*(n for n in _ALWAYS_SHOWN if n in present), *sorted(present - {*_ALWAYS_SHOWN})]:
         groups = group_cases(cases, name)
-        if name not in _ALWAYS_SHOWN and (_IDENTIFYING.fullmatch(name) or _nearly_unique(groups)):
+        stated = [positions for value, positions in groups.items() if value != NOT_STATED]
+        if name not in (*_ALWAYS_SHOWN, *by) and (
+            _IDENTIFYING.fullmatch(name)
+            or _nearly_unique(list(map(len, stated)))
+            or (
+                name not in analysed and _few_share([len({people[at] for at in s}) for s in stated])
+            )
+        ):
             withheld.append(name)
         else:
             shown[name] = groups
     return shown, withheld
 
 
-def _nearly_unique(groups: Groups) -> bool:
-    sizes = [len(positions) for value, positions in groups.items() if value != NOT_STATED]
+def _nearly_unique(sizes: Sequence[int]) -> bool:
     return len(sizes) >= 0.8 * sum(sizes) or len(sizes) > max(30, sum(sizes) / 3)
+
+
+def _few_share(people: Sequence[int]) -> bool:
+    """Without a patient column every case counts as a person, so many values ask for more."""
+    fewest = 10 if len(people) > 20 else 5 if len(people) > 4 else 3
+    return 2 * sum(count < fewest for count in people) > len(people)
 
 
 def _usual(spellings: Counter[str]) -> str:

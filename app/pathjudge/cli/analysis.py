@@ -29,6 +29,9 @@ ImageControl = Annotated[
 Width = Annotated[
     float | None, _option("POINTS", "The interval's width to plan grading for.", min=1, max=50)
 ]
+By = Annotated[
+    list[str] | None, _option("COLUMN", "Break down by it, though it may identify people.")
+]
 
 
 def parse(
@@ -40,6 +43,7 @@ def parse(
     group: list[str] | None,
     image_control: list[str] | None,
     width: float | None,
+    by: list[str] | None,
 ) -> "Analysis":
     from pathjudge.reports.analysis import read_analysis
 
@@ -53,6 +57,7 @@ def parse(
             "groups": dict(_pairs(group, "=", "--group reads MODEL=GROUP")) or None,
             "image_controls": dict(_pairs(image_control, "=", _CONTROL_USAGE)) or None,
             "width_points": width,
+            "by": by or None,
         }
     )
 

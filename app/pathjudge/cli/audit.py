@@ -31,6 +31,7 @@ def audit(
     ] = None,
     config: options.Config = None,
     key_env: options.KeyEnv = None,
+    key_header: options.KeyHeader = None,
     rubric: options.Rubric = None,
     more_general: options.MoreGeneral = None,
     more_specific: options.MoreSpecific = None,
@@ -44,7 +45,7 @@ def audit(
     """Measure judges against answers that people have graded, or against built-in probes."""
     if (graded is not None) + probes + (review is not None) != 1:
         raise typer.BadParameter("give one of: a table of graded answers, --probes, --review.")
-    from pathjudge.audits.page import kinds_table, summary_table
+    from pathjudge.audits.page import claim_for_audit, kinds_table, summary_table
     from pathjudge.cli.display import show_table, working
     from pathjudge.operations import audits
     from pathjudge.operations.config import Choices, load_config, read_text
@@ -54,16 +55,17 @@ def audit(
     choices = Choices(
         judges=judge or (),
         judge_settings={"max_tokens": judge_max_tokens, "concurrency": concurrency},
-        key_variables=options.key_variables(key_env),
+        key_variables=options.by_name(key_env),
+        key_headers=options.by_name(key_header),
         rubric=read_text(rubric) if rubric else None,
         more_general=more_general,
         more_specific=more_specific,
         default_judge="offline",
     )
     judges = load_config(config, choices).judges
-    audits.check_not_overwritten(graded, out)
     table = TableOptions(parse_overrides(column or ()), sheet, encoding)
     subject = audits.choose_subject(graded, table, probes=probes, review_id=review)
+    claim_for_audit(out, graded)
     with working(fresh=fresh) as (db, terminal):
         report = audits.audit_now(db, subject, judges, terminal, out=out, fresh=fresh)
     for each in filter(None, [summary_table(report), kinds_table(report)]):

@@ -42,6 +42,7 @@ def score(
     from pathjudge.cli.display import Terminal
     from pathjudge.db.database import Database
     from pathjudge.operations import benchmarks
+    from pathjudge.reports.classifiers.files import claim_for_benchmark
     from pathjudge.settings import load_settings
     from pathjudge.tables.columns import parse_overrides
     from pathjudge.tables.reader import TableOptions
@@ -50,7 +51,7 @@ def score(
     scored = read_predictions(predictions, reading, by=by or ())
     for table in scored.tables:
         Terminal().read(table)
-    benchmarks.prepare_out(out, *predictions)
+    claim_for_benchmark(out, *predictions, exports=exports)
     with Database(load_settings()) as db:
         result = benchmarks.score(scored, name=name, leading=metric, bins=bins, seed=seed)
         benchmarks.publish(db, result, out, exports=exports)

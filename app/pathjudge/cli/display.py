@@ -26,6 +26,7 @@ from pathjudge.reports.findings_schema import Cell
 from pathjudge.reports.progress import RunProgress
 from pathjudge.reports.schema import Report
 from pathjudge.reports.table import Table as ReportTable
+from pathjudge.reports.tables import replies_table
 from pathjudge.runs.states import ACTIVE_RUN, LaneRole
 from pathjudge.scale import Outcome
 from pathjudge.settings import load_settings
@@ -143,17 +144,20 @@ def _show(grid: Grid) -> None:
 
 def show_report(report: Report) -> None:
     out = _results()
+    for alarm in report.plausibility.alarms:
+        out.print(f"Warning: {printable(alarm)}", style="bold red", soft_wrap=True)
     if notice := wording.incomplete_notice(report):
         out.print(notice, style="bold red", soft_wrap=True)
         for each in report.unresolved:
             line = f"  {each.model}, {plural(each.count, 'case')}: {each.cause}"
             out.print(printable(line), soft_wrap=True)
-    out.print()
+    show_table(replies_table(report))
     _show(_leaderboard(report))
     for attribute in _BREAKDOWNS:
         if attribute in report.models[0].by:
             _show(_breakdown(report, attribute))
-    for line in filter(None, [*report.summary, *report.warnings, wording.reuse_notice(report)]):
+    notices = wording.withheld_notice(report), wording.reuse_notice(report)
+    for line in filter(None, [*report.summary, *report.lesser_warnings(), *notices]):
         out.print(printable(line), soft_wrap=True)
 
 

@@ -40,6 +40,7 @@ def evaluate(
     ] = None,
     config: options.Config = None,
     key_env: options.KeyEnv = None,
+    key_header: options.KeyHeader = None,
     grades: Annotated[
         Path | None, option(WHO, "FILE", "Pathologists' grades: case_id, model, grader, grade.")
     ] = None,
@@ -82,6 +83,7 @@ def evaluate(
     group: analysis.Group = None,
     image_control: analysis.ImageControl = None,
     width: analysis.Width = None,
+    by: analysis.By = None,
     exports: Annotated[
         bool, typer.Option("--exports", help="Also write figures and tables as files.")
     ] = False,
@@ -112,14 +114,15 @@ def evaluate(
             "concurrency": concurrency,
         },
         judge_settings={"max_tokens": judge_max_tokens, "concurrency": concurrency},
-        key_variables=options.key_variables(key_env),
+        key_variables=options.by_name(key_env),
+        key_headers=options.by_name(key_header),
         more_general=more_general,
         more_specific=more_specific,
         rubric=read_text(rubric) if rubric else None,
         max_image_size=max_image_size,
         columns=parse_overrides(column or ()),
         analysis=analysis.parse(
-            margin, cohorts, adjust_for, difficulty_order, cross, group, image_control, width
+            margin, cohorts, adjust_for, difficulty_order, cross, group, image_control, width, by
         ),
     )
     table = TableOptions(sheet=sheet, encoding=encoding)

@@ -13,6 +13,7 @@ from pathjudge.cli import (
     audit,
     backup,
     benchmarks,
+    check,
     evaluation,
     patches,
     report,
@@ -47,6 +48,7 @@ def build_app() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
     app.command("demo")(evaluation.demo)
+    app.command("check")(check.check)
     app.command("eval")(evaluation.evaluate)
     app.command("report")(report.report)
     app.command("audit")(audit.audit)

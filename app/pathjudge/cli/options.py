@@ -25,6 +25,9 @@ Config = Annotated[Path | None, option(WHO, "FILE", "Settings in TOML, or an ear
 KeyEnv = Annotated[
     list[str] | None, option(WHO, "NAME=VARIABLE", "Where a key is, if not in PATHJUDGE_API_KEY.")
 ]
+KeyHeader = Annotated[
+    list[str] | None, option(WHO, "NAME=HEADER", "The header for a key, as in gpt-5=api-key.")
+]
 Columns = Annotated[list[str] | None, option(TABLES, "COLUMN=HEADER", "As in diagnosis=Befund.")]
 Sheet = Annotated[str | None, option(TABLES, "NAME", "The sheet to read, where several qualify.")]
 Encoding = Annotated[
@@ -65,5 +68,5 @@ Exports = Annotated[
 ]
 
 
-def key_variables(pairs: list[str] | None) -> dict[str, str]:
-    return {name: variable for name, _, variable in (pair.rpartition("=") for pair in pairs or ())}
+def by_name(pairs: list[str] | None) -> dict[str, str]:
+    return {name: value for name, _, value in (pair.rpartition("=") for pair in pairs or ())}

@@ -84,6 +84,7 @@ def patches(
         Path | None, option(_MODELS, "FILE", "Models and their settings, in TOML.")
     ] = None,
     key_env: options.KeyEnv = None,
+    key_header: options.KeyHeader = None,
     by: options.By = None,
     name: options.BenchmarkName = None,
     bins: options.Bins = 15,
@@ -100,13 +101,15 @@ def patches(
     from pathjudge.operations.patches import Plan, benchmark_patches, patch_models
     from pathjudge.patches.dataset import read_dataset
     from pathjudge.patches.robustness import parse_changes
+    from pathjudge.reports.classifiers.files import claim_for_benchmark
     from pathjudge.settings import load_settings
     from pathjudge.tables.columns import parse_overrides
     from pathjudge.tables.reader import TableOptions
 
     choices = Choices(
         settings={"concurrency": concurrency, "max_tokens": max_tokens},
-        key_variables=options.key_variables(key_env),
+        key_variables=options.by_name(key_env),
+        key_headers=options.by_name(key_header),
     )
     models, changes = patch_models(model or (), config, choices), parse_changes(robustness or ())
     reading = TableOptions(parse_overrides(column or ()), sheet, encoding)
@@ -125,7 +128,7 @@ def patches(
         bins=bins,
         seed=seed,
     )
-    benchmarks.prepare_out(out, source)
+    claim_for_benchmark(out, source, exports=exports)
     with working(fresh=False) as (db, terminal):
         if dataset.table:
             terminal.read(dataset.table)

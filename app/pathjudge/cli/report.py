@@ -28,6 +28,7 @@ def report(
     group: analysis.Group = None,
     image_control: analysis.ImageControl = None,
     width: analysis.Width = None,
+    by: analysis.By = None,
 ) -> None:
     """Rebuild the report of stored runs with the latest grades, and export figures and tables.
 
@@ -36,7 +37,7 @@ def report(
     if list_ == (out is not None):
         raise typer.BadParameter("give either --out or --list.")
     changes = analysis.parse(
-        margin, cohorts, adjust_for, difficulty_order, cross, group, image_control, width
+        margin, cohorts, adjust_for, difficulty_order, cross, group, image_control, width, by
     )
     from pathjudge.cli.display import show_report
     from pathjudge.db.database import Database

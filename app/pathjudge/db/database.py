@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
 from typing import Any, Self, TypeVar
@@ -40,6 +40,8 @@ log = logging.getLogger(__name__)
 _SQLITE_WAIT_SECONDS = 120
 # A frozen process must not keep its row locks from the worker that takes over.
 _POSTGRES_IDLE_SECONDS = 15
+# A reader locks no row, and on a busy machine may wait long for its next turn.
+_POSTGRES_READER_IDLE_SECONDS = 600
 
 
 class Database:
@@ -64,6 +66,7 @@ class Database:
             event.listen(self.engine, "connect", _configure_postgres)
             # One snapshot, so that a report never mixes two moments of a run.
             self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
+            event.listen(self._reader, "begin", _begin_postgres_reader)
         try:
             self._prepare()
         except BaseException:
@@ -174,6 +177,11 @@ def _insert_new(dialect: str, name: str, returning: tuple[str, ...]) -> Executab
     return returned
 
 
+def chunks(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
+    """A statement may hold only so many values, and a transaction stand idle only so long."""
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
 def clock(session: Session) -> ColumnElement[float]:
     """The database's time in seconds since 1970, on which all workers agree."""
     if session.get_bind().dialect.name == "sqlite":
@@ -219,3 +227,8 @@ def _configure_postgres(connection: Any, _: object) -> None:
     # Compiling takes longer than any of our queries.
     connection.execute("SET jit = off")
     connection.commit()
+
+
+def _begin_postgres_reader(connection: Connection) -> None:
+    limit = f"'{_POSTGRES_READER_IDLE_SECONDS}s'"
+    connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = {limit}")

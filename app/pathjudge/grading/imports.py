@@ -16,7 +16,7 @@ from pathjudge.grading.entries import NOTE_COLUMNS, read_entry
 from pathjudge.grading.grades import Entry, set_grade, usual_spellings
 from pathjudge.grading.items import Given, ensure_items, given_answers
 from pathjudge.grading.reviews import ReviewKind, new_review, queue_answers
-from pathjudge.runs.runs import frozen_cases, run_lanes
+from pathjudge.runs.runs import frozen_cases
 from pathjudge.tables.columns import Column
 from pathjudge.tables.reader import Table, TableOptions
 from pathjudge.tables.sources import open_table
@@ -65,9 +65,12 @@ class GradesTable:
     lines: list[_Line]
 
 
-def read_grades(path: Path, options: TableOptions, case_ids: Collection[str]) -> GradesTable:
+def read_grades(
+    path: Path, options: TableOptions, case_ids: Collection[str], models: Collection[str]
+) -> GradesTable:
     """Check all that can be checked before the answers exist."""
     lines, graders = [], dict[str, str]()
+    known = {group_key(name): name for name in models}
     with open_table(path, COLUMNS, options, usual_name="grades") as (table, _):
         for row in table.rows:
             cells, entry = row.cells, read_entry(table, row)
@@ -81,7 +84,10 @@ def read_grades(path: Path, options: TableOptions, case_ids: Collection[str]) ->
             except InputError as error:
                 table.refuse(row.number, str(error))
                 continue
-            if entry:
+            if group_key(model) not in known:
+                only = shorten(", ".join(known.values()), 300)
+                table.refuse(row.number, f"there is no model {model!r}, only: {only}")
+            elif entry:
                 stated = cells.get("answer", ""), cells.get("reference", "")
                 lines.append(_Line(row.number, cells["case_id"], model, grader, entry, *stated))
     table.check()
@@ -128,11 +134,9 @@ def _match(
     runs = session.scalars(select(Run.id).filter_by(dataset_id=run.dataset_id)).all()
     references = {case.id: case.reference for case in frozen_cases(session, run.id).values()}
     outdated = {case_id for case_id, old in graded_before if references.get(case_id, old) != old}
-    models = {group_key(lane.name) for lane in run_lanes(session, run.id)}
     stored: dict[tuple[str, str], list[Given]] = defaultdict(list)
     for given in given_answers(session, runs, {line.case_id for line in grades.lines}):
         stored[given.case_id, group_key(given.model)].append(given)
-        models.add(group_key(given.model))
     matched, textless = [], []
     for line in grades.lines:
         answers = stored[line.case_id, group_key(line.model)]
@@ -142,9 +146,7 @@ def _match(
             a for a in answers if _same(a.reference, line.reference or references[line.case_id])
         ]
         whose = f"{line.model}'s answer to case {line.case_id!r}"
-        if group_key(line.model) not in models:
-            table.refuse(line.row, f"there is no model {line.model!r}")
-        elif not answers and line.answer and stored[line.case_id, group_key(line.model)]:
+        if not answers and line.answer and stored[line.case_id, group_key(line.model)]:
             table.refuse(line.row, f"{shorten(line.answer)!r} is not {whose}")
         elif not answers:
             textless.append(line.row)

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from pathjudge.db.database import insert
+from pathjudge.db.database import chunks, insert
 from pathjudge.db.tables import Answer, CaseVersion, Item, Lane, LaneAnswer, Run
-from pathjudge.runs.answers import unsigned
 from pathjudge.runs.runs import model_names, run_lanes
-from pathjudge.runs.series import chunks
+from pathjudge.runs.signatures import unsigned
 
 
 @dataclass(frozen=True)

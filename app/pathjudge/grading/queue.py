@@ -7,7 +7,7 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, Select, func, select, update
 from sqlalchemy.orm import InstrumentedAttribute, Session, aliased
 
-from pathjudge.db.database import insert
+from pathjudge.db.database import chunks, insert
 from pathjudge.db.tables import (
     CaseImage,
     CaseVersion,
@@ -26,7 +26,6 @@ from pathjudge.errors import ConflictError, NotFoundError
 from pathjudge.grading.grades import Entry, set_grade
 from pathjudge.grading.reviews import get_review
 from pathjudge.runs.runs import run_rubric
-from pathjudge.runs.series import chunks
 from pathjudge.scale import Mark
 from pathjudge.text import digest
 

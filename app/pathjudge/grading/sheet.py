@@ -1,23 +1,30 @@
 """A blinded workbook for a pathologist who cannot reach the service, and reading it back."""
 
-import io
 import re
+import tempfile
+from collections.abc import Iterable, Sequence
 from itertools import groupby
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
 from openpyxl import Workbook
 from openpyxl.drawing.image import Image as Picture
 from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from pathjudge import limits
+from pathjudge.cases.datasets import read_images
+from pathjudge.db.database import Database
 from pathjudge.db.tables import CaseImage, Image, Item, Review, ReviewItem
 from pathjudge.errors import ConflictError
 from pathjudge.grading.entries import NOTE_COLUMNS, read_entry
 from pathjudge.grading.grades import Entry, set_grade, usual_spellings
 from pathjudge.grading.queue import Screen, as_screen, due_items
+from pathjudge.grading.reviews import get_review
+from pathjudge.images.prepare import DEFAULT_MAX_SIZE, thumbnail
 from pathjudge.tables.columns import Column
 from pathjudge.tables.reader import Table, TableOptions
 from pathjudge.tables.sources import Upload, open_table
@@ -44,30 +51,66 @@ _LONGEST_CELL = 32_000
 _PICTURE_PIXELS = 420, 300
 _INSTRUCTIONS = (
     "On the sheet Answers, choose a grade for each answer in the yellow column. Leave a row empty "
-    "to skip it. Enlarge a picture to see it in full resolution. Do not change the other columns."
+    "to skip it. Do not change the other columns."
 )
+_WHOLE = "Enlarge a picture to see it in full resolution."
+_REDUCED = "Enlarge a picture to see more. They were reduced, so that this file can be sent back."
+# The filled workbook comes back as a table.
+_PICTURE_BYTES = limits.TABLE_BYTES * 3 // 4
 
 
-def export_sheet(session: Session, review: Review, grader: str, *, rubric: str) -> bytes:
+def export_sheet(db: Database, review_id: int, grader: str, out: IO[bytes], *, rubric: str) -> None:
     """The answers that still need this grader, with the images that models were shown."""
-    grader = _grader(session, review, grader)
+    cases = []
+    with db.read() as session:
+        review = get_review(session, review_id)
+        grader = _grader(session, review, grader)
+        due = session.execute(due_items(review, grader, adjudicates=False)).all()
+        sizes = select(Image.sha256, func.length(Image.data)).join_from(CaseImage, Image)
+        for version_id, items in groupby(due, key=lambda item: item.version_id):
+            screen = as_screen(
+                session, version_id, [(item.id, item.text) for item in items], grader
+            )
+            its = sizes.where(CaseImage.version_id == version_id).order_by(CaseImage.position)
+            cases.append((screen, session.execute(its).all()))
+    pictures = [size for _, images in cases for _, size in images]
+    room = _PICTURE_BYTES // len(pictures) if sum(pictures) > _PICTURE_BYTES else None
+    # openpyxl reads a picture from its file only when it saves it.
+    with tempfile.TemporaryDirectory() as folder:
+
+        def files(hashes: Sequence[str]) -> list[Path]:
+            with db.read() as session:
+                images = read_images(session, hashes)
+            for sha256, data in images.items():
+                Path(folder, sha256).write_bytes(_fitted(data, room) if room else data)
+            return [Path(folder, sha256) for sha256 in hashes if sha256 in images]
+
+        shown = ((screen, files([sha256 for sha256, _ in images])) for screen, images in cases)
+        notes = [f"For {grader}", _INSTRUCTIONS, _REDUCED if room else _WHOLE, *rubric.split("\n")]
+        _workbook(notes, shown).save(out)
+
+
+def _fitted(jpeg: bytes, room: int) -> bytes:
+    fitted, size = jpeg, DEFAULT_MAX_SIZE
+    while len(fitted) > room and size > _PICTURE_PIXELS[0]:
+        fitted = thumbnail(jpeg, size)
+        size = int(size * min(0.9, 0.95 * (room / len(fitted)) ** 0.5))
+    return fitted
+
+
+def _workbook(notes: Sequence[str], cases: Iterable[tuple[Screen, list[Path]]]) -> Workbook:
     book = Workbook()
     guide, sheet = book.worksheets[0], book.create_sheet("Answers")
     guide.title, guide.column_dimensions["A"].width = "Read me", 110
-    for number, text in enumerate([f"For {grader}", _INSTRUCTIONS, *rubric.split("\n")], 1):
+    for number, text in enumerate(notes, 1):
         _put(guide, number, 1, text)
     for column, (title, width) in enumerate(_WIDTHS.items(), 1):
         _put(sheet, 1, column, title).font = Font(bold=True)
         sheet.column_dimensions[get_column_letter(column)].width = width
     sheet.freeze_panes = "A2"
     row = 2
-    due = session.execute(due_items(review, grader, adjudicates=False)).all()
-    for version_id, items in groupby(due, key=lambda item: item.version_id):
-        screen = as_screen(session, version_id, [(item.id, item.text) for item in items], grader)
-        pictures = (
-            select(Image.data).join_from(CaseImage, Image).where(CaseImage.version_id == version_id)
-        )
-        _add_case(sheet, row, screen, list(session.scalars(pictures.order_by(CaseImage.position))))
+    for screen, images in cases:
+        _add_case(sheet, row, screen, images)
         row += len(screen.answers)
     for letter, choices in ("E", "correct,partial,incorrect,cannot assess"), ("F", "yes,no"):
         allowed = DataValidation(
@@ -75,18 +118,15 @@ def export_sheet(session: Session, review: Review, grader: str, *, rubric: str) 
         )
         allowed.add(f"{letter}2:{letter}{row}")
         sheet.add_data_validation(allowed)
-    out = io.BytesIO()
-    book.save(out)
-    return out.getvalue()
+    return book
 
 
-def import_sheet(
-    session: Session, review: Review, grader: str, upload: Upload
-) -> tuple[Table, int]:
+def import_sheet(db: Database, review_id: int, grader: str, upload: Upload) -> tuple[Table, int]:
     """Store the filled rows, or none if any is wrong. Returns how many are new or changed."""
-    grader = _grader(session, review, grader)
-    in_review = select(Item.id, Item.text).join(ReviewItem).where(ReviewItem.review_id == review.id)
-    texts = {item_id: text for item_id, text in session.execute(in_review)}
+    in_review = select(Item.id, Item.text).join(ReviewItem).where(ReviewItem.review_id == review_id)
+    with db.read() as session:
+        _grader(session, get_review(session, review_id), grader)
+        texts = {item_id: text for item_id, text in session.execute(in_review)}
     entries: dict[str, Entry] = {}
     first_rows: dict[str, int] = {}
     with open_table(upload, COLUMNS, TableOptions(), usual_name="grades") as (table, _):
@@ -110,9 +150,13 @@ def import_sheet(
             elif entry := read_entry(table, row):
                 entries[item_id] = entry
     table.check()
-    changed = [
-        set_grade(session, each, grader, entries[each], source="sheet") for each in sorted(entries)
-    ]
+    with db.write() as session:
+        grader = _grader(session, get_review(session, review_id), grader)
+        # A case may have been erased since.
+        left = entries.keys() & set(session.scalars(in_review.with_only_columns(Item.id)))
+        changed = [
+            set_grade(session, each, grader, entries[each], source="sheet") for each in sorted(left)
+        ]
     return table, sum(changed)
 
 
@@ -123,7 +167,7 @@ def _grader(session: Session, review: Review, name: str) -> str:
     return usual
 
 
-def _add_case(sheet: Any, top: int, screen: Screen, images: list[bytes]) -> None:
+def _add_case(sheet: Any, top: int, screen: Screen, images: list[Path]) -> None:
     facts = [f"{name.title()}: {text}" for name, text in screen.context.items()]
     context = "\n".join([*facts, screen.question]).strip()
     share = (0.75 * _PICTURE_PIXELS[1] + 10) / len(screen.answers) if images else 0
@@ -146,8 +190,8 @@ def _add_case(sheet: Any, top: int, screen: Screen, images: list[bytes]) -> None
         lines = max(len(text) // 40 + text.count("\n"), len(screen.reference) // 24) + 1
         # 409 points is the tallest row that Excel has.
         sheet.row_dimensions[row].height = min(409, max(share, 15 * lines + 6))
-    for column, data in enumerate(images, len(_WIDTHS)):
-        picture = Picture(io.BytesIO(data))
+    for column, path in enumerate(images, len(_WIDTHS)):
+        picture = Picture(str(path))
         scale = min(_PICTURE_PIXELS[0] / picture.width, _PICTURE_PIXELS[1] / picture.height)
         picture.width, picture.height = round(picture.width * scale), round(picture.height * scale)
         sheet.column_dimensions[get_column_letter(column)].width = _WIDTHS["Images"]

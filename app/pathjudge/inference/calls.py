@@ -32,7 +32,11 @@ class Reply:
     served_by: str | None = None
     """The model and build that the server named."""
     ignored: str | None = None
-    """Settings that the server refused, and that were therefore left out."""
+    """Settings that did not hold: the server refused them, or went past the token limit."""
+
+    def outruns(self, token_limit: int) -> bool:
+        # Servers may count a few tokens of the chat template too.
+        return (self.completion_tokens or 0) > token_limit + 4
 
 
 class CallError(PathjudgeError):
@@ -41,3 +45,7 @@ class CallError(PathjudgeError):
 
 class EndpointError(PathjudgeError):
     """No call to this model can succeed now."""
+
+
+class KeyRefusedError(EndpointError):
+    """The key is missing or wrong, or its account is spent."""

@@ -38,6 +38,8 @@ class FaultError(Exception):
 
     cause: str
     repeatable: bool = True
+    signs: str = ""
+    """The server's own words, which may name a setting that it does not take."""
 
 
 class Gate:
@@ -85,7 +87,8 @@ class Gate:
                     raise CallError(fault.cause) from None
                 await asyncio.sleep(_backoff(faults))
             except EndpointError as error:
-                self._give_up(str(error))
+                self._given_up = str(error)
+                raise
             else:
                 self._note_success()
                 return result

@@ -2,9 +2,8 @@
 
 import asyncio
 import gc
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pathjudge.inference.batches import Batches
@@ -32,11 +31,13 @@ class LocalHost:
         self._turns: dict[str, asyncio.Lock] = {}
         self._loaded: dict[str, tuple[tuple[str, str | None], Any]] = {}
 
-    @asynccontextmanager
-    async def hold(self, model: Model, role: str, load: Callable[[Model], T]) -> AsyncIterator[T]:
-        async with self._turns.setdefault(role, asyncio.Lock()):
-            loop = asyncio.get_running_loop()
-            yield await loop.run_in_executor(self._thread, self._load, model, role, load)
+    def turn(self, role: str) -> asyncio.Lock:
+        """To be held from loading a model until its last call."""
+        return self._turns.setdefault(role, asyncio.Lock())
+
+    async def load(self, model: Model, role: str, load: Callable[[Model], T]) -> T:
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._thread, self._load, model, role, load)
 
     async def run(self, work: Callable[[], T]) -> T:
         try:

@@ -67,6 +67,11 @@ class Model(BaseModel):
         None, description="Which weights these are. Answers are reused only within a revision."
     )
     key_env: str | None = Field(None, description="The environment variable that holds the key.")
+    key_header: str | None = Field(
+        None,
+        pattern=r"^[A-Za-z][A-Za-z0-9-]{0,63}$",
+        description="The header for the key, such as `api-key`, if not `Authorization: Bearer`.",
+    )
     temperature: float = Field(0, ge=0, le=2)
     top_p: float = Field(1, gt=0, le=1)
     seed: int | None = Field(None, ge=0, lt=2**31)
@@ -80,7 +85,7 @@ class Model(BaseModel):
     split_images: bool = Field(False, description="In process: let the processor tile images.")
     concurrency: int = Field(16, ge=1, le=1024, description="Most requests at once.")
     requests_per_minute: float | None = Field(None, ge=0.01)
-    timeout: float = Field(300, gt=0, le=86_400, description="Seconds to wait for one reply.")
+    timeout: float = Field(300, gt=0, le=86_400, description="Seconds that one call may take.")
     patience: float = Field(
         180, ge=0, le=86_400, description="Seconds to wait for a server that stops answering."
     )
@@ -90,17 +95,17 @@ class Model(BaseModel):
     def _plain_url(cls, url: str | None) -> str | None:
         if url is None:
             return None
-        url = url.strip()
-        if re.search("[@?#]", url):
+        url, mark, query = url.strip().partition("?")
+        if re.search("[@#]", url) or (mark and not re.fullmatch(r"api-version=[\w.-]+", query)):
             raise ValueError(
-                "a URL is stored and shown, so it may hold no password or query; "
-                "put the key in an environment variable"
+                "a URL is stored and shown, so it may hold no password, and no query but "
+                "api-version; put a key in an environment variable"
             )
         parts = urlsplit(url)
         if not re.fullmatch(r"https?://[!-~]+", url) or not parts.hostname or parts.port == 0:
             raise ValueError("it must look like http://HOST:PORT/v1")
         url = url.rstrip("/").removesuffix("/chat/completions")
-        return url if urlsplit(url).path else f"{url}/v1"
+        return f"{url}{'' if urlsplit(url).path else '/v1'}{mark}{query}"
 
     @field_validator("key_env")
     @classmethod
@@ -134,6 +139,11 @@ class Model(BaseModel):
         return self.name == OFFLINE and self.base_url is None
 
     @property
+    def is_on_azure(self) -> bool:
+        url = urlsplit(self.base_url or "")
+        return bool(url.query) or (url.hostname or "").endswith((".azure.com", ".azure-api.net"))
+
+    @property
     def source(self) -> str:
         return self.name.removeprefix(IN_PROCESS)
 
@@ -152,6 +162,10 @@ class Model(BaseModel):
         return self.key_env or _PROVIDER_KEYS.get(host or "", DEFAULT_KEY_VARIABLE)
 
     @property
+    def key(self) -> str:
+        return os.environ.get(self.key_variable, "").strip()
+
+    @property
     def fingerprint(self) -> str:
         """Equal where the same request should get the same reply."""
         sampling = [float(self.temperature), float(self.top_p), self.seed, self.token_limit]
@@ -163,7 +177,7 @@ class Model(BaseModel):
         """What this process lacks to call the model, if anything."""
         if not self.in_process:
             needs_key = self.key_env or self.key_variable != DEFAULT_KEY_VARIABLE
-            if needs_key and not os.environ.get(self.key_variable, "").strip():
+            if needs_key and not self.key:
                 return f"its key in the environment variable {self.key_variable}"
         elif not (find_spec("torch") and find_spec("transformers")):
             return "torch and transformers: install pathjudge with the extra `local`"
@@ -174,8 +188,9 @@ class Model(BaseModel):
 
 def parse_model(spec: str) -> dict[str, Any]:
     """The settings that ``NAME@BASE_URL`` or ``hf:REPO_OR_FOLDER`` states."""
-    if served := re.fullmatch(r"(.+?)@(https?://.*)", spec.strip()):
-        return {"name": served[1], "base_url": served[2]}
+    name, *url = re.split("@(?=https?://)", spec.strip(), maxsplit=1)
+    if name and url:
+        return {"name": name, "base_url": url[0]}
     if spec.startswith(IN_PROCESS) or spec == OFFLINE:
         return {"name": spec}
     # The text is not repeated in full: it may hold a password.

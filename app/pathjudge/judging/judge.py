@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathjudge.inference.calls import CallError, Reply
 from pathjudge.inference.local import LocalModel
 from pathjudge.inference.remote import RemoteModel
+from pathjudge.inference.replies import Ending, ending, read_reply, why_no_answer
 from pathjudge.judging.offline import OfflineClient
 from pathjudge.judging.prompt import REMINDER, SCHEMA, judge_prompt
 from pathjudge.judging.reading import Ruling, read_ruling
@@ -14,6 +15,7 @@ from pathjudge.scale import Level
 Judge = RemoteModel | LocalModel | OfflineClient
 
 _ASKS = 3
+_LIMIT_OPTION = "--judge-max-tokens"
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,16 @@ async def _by_asking(client: RemoteModel, prompt: str, answer: str) -> Judgement
     for number in range(_ASKS):
         # At temperature 0, only another prompt can bring another reply.
         reply = await client.complete([prompt, *[REMINDER] * number], SCHEMA)
-        if ruling := read_ruling(reply.content, answer=answer):
+        end = ending(reply.finish_reason)
+        if end is Ending.FILTERED:
+            return Judgement(None, reply, why_no_answer(reply.finish_reason, reply.content))
+        if ruling := read_ruling(reply.content, answer=answer, is_whole=end is not Ending.CUT_OFF):
             return Judgement(ruling, reply)
-        if reply.finish_reason == "length":
-            advice = "raise the token limit (--judge-max-tokens)"
+        if end is Ending.CUT_OFF:
+            advice = f"raise the token limit ({_LIMIT_OPTION})"
             return Judgement(None, reply, f"the reply was cut off before any verdict; {advice}")
+    if failure := read_reply(reply, limit_option=_LIMIT_OPTION).failure:
+        return Judgement(None, reply, failure)
     return Judgement(None, reply, f"no readable verdict in {_ASKS} replies")
 
 

@@ -2,14 +2,18 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
-from pathjudge.inference.replies import final_text
+from pathjudge.inference.markers import separate, unfenced
 from pathjudge.scale import Level
-from pathjudge.text import storable
+from pathjudge.text import storable, words
 
-_FENCE = re.compile(r"```[A-Za-z]*\s*(.*?)\s*```", re.DOTALL)
+_KEY = re.compile('"verdict"', re.IGNORECASE)
+_START = re.compile(r'\{\s*"')
+_STARTS_TRIED = 8
 
 
 @dataclass(frozen=True)
@@ -18,34 +22,41 @@ class Ruling:
     reason: str
 
 
-def read_ruling(content: str, *, answer: str) -> Ruling | None:
+def read_ruling(content: str, *, answer: str, is_whole: bool = True) -> Ruling | None:
     """None unless the reply is, beyond doubt, the judge's own verdict on ``answer``."""
-    for text in _candidates(content.strip(), answer):
-        try:
-            found = json.loads(text, object_pairs_hook=_without_repeats, strict=False)
-        except (ValueError, RecursionError):
-            continue
-        if not isinstance(found, dict) or "".join(text.split()) in "".join(answer.split()):
-            return None
-        verdict, reason = found.get("verdict"), found.get("reason")
-        try:
-            level = Level(verdict.strip().lower() if isinstance(verdict, str) else "")
-        except ValueError:
-            return None
-        return Ruling(level, storable(reason) if isinstance(reason, str) else "")
+    # The whole reply first: a reason may quote a thinking tag.
+    said = separate(content).text or ""
+    for text in content, said:
+        with suppress(ValueError, RecursionError):
+            return _ruling(unfenced(text), answer)
+    # In a reply that was cut off, an object among prose may be a draft.
+    return _among_prose(said, answer) if is_whole else None
+
+
+def _among_prose(said: str, answer: str) -> Ruling | None:
+    keys = list(islice(_KEY.finditer(said), 2))
+    if len(keys) != 1:
+        return None
+    for start in islice(_START.finditer(said, 0, keys[0].end()), _STARTS_TRIED):
+        with suppress(ValueError, RecursionError):
+            end = json.JSONDecoder(strict=False).raw_decode(said, start.start())[1]
+            if end > keys[0].start() and (ruling := _ruling(said[start.start() : end], answer)):
+                # A judge may quote the answer, with its escapes undone, or think better of it.
+                may_quote = {"verdict", ruling.verdict} <= {*words(answer)} or "\\u" in answer
+                retracts = {*words(said[end:])} & ({*Level} - {ruling.verdict})
+                return None if may_quote or retracts else ruling
     return None
 
 
-def _candidates(content: str, answer: str) -> list[str]:
-    # The whole reply first: a reason may quote a thinking tag or a fence.
-    said = final_text(content) or ""
-    candidates = [content, said]
-    candidates += [fence[1] for text in (content, said) if (fence := _FENCE.fullmatch(text))]
-    # Prose may stand around a fence, unless the fence could be a quotation of the answer.
-    fences = _FENCE.findall(said)
-    if len(fences) == 1 and said.count('"verdict"') == 1 and "verdict" not in answer.casefold():
-        candidates += fences
-    return candidates
+def _ruling(text: str, answer: str) -> Ruling | None:
+    """Raises ValueError if the text is not JSON."""
+    found = json.loads(text, object_pairs_hook=_without_repeats, strict=False)
+    if not isinstance(found, dict) or "".join(text.split()) in "".join(answer.split()):
+        return None
+    verdict, reason = str(found.get("verdict")).strip().lower(), found.get("reason")
+    if verdict not in list(Level):
+        return None
+    return Ruling(Level(verdict), storable(reason) if isinstance(reason, str) else "")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

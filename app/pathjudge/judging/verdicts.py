@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from pathjudge.db.database import insert_new
+from pathjudge.db.database import chunks, insert_new
 from pathjudge.db.tables import Answer, CaseVersion, Lane, LaneAnswer, LaneVerdict, Verdict
 from pathjudge.judging.judge import Judgement, Material
 from pathjudge.judging.prompt import rubric_version
-from pathjudge.runs.series import call_row, reusable, store_calls
+from pathjudge.runs.series import call_row, store_calls
 from pathjudge.text import digest
 
 
@@ -55,8 +55,12 @@ def has_judged(session: Session, lane: Lane) -> bool:
 def stored_verdicts(session: Session, lane: Lane, items: Sequence[str]) -> dict[str, int]:
     """The ids of the verdicts that can be reused, by item."""
     keys = _keys(lane, items)
-    found = reusable(session, Verdict, lane.series_id, list(keys))
-    return {keys[key]: verdict_id for key, verdict_id in found.items()}
+    good = select(Verdict.key, Verdict.id).filter_by(series_id=lane.series_id, error=None)
+    return {
+        keys[key]: verdict_id
+        for some in chunks(list(keys))
+        for key, verdict_id in session.execute(good.where(Verdict.key.in_(some)))
+    }
 
 
 def link_verdicts(session: Session, lane: Lane, verdicts: dict[str, int], *, reused: bool) -> None:

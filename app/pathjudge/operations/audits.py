@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from pathjudge.audits.graded import Graded, read_graded
 from pathjudge.audits.labels import Source
-from pathjudge.audits.page import FILES, write_audit
+from pathjudge.audits.page import write_audit
 from pathjudge.audits.report import AuditReport, build_audit
 from pathjudge.cases import datasets
 from pathjudge.db.database import Database
@@ -19,7 +19,6 @@ from pathjudge.grading.reviews import get_review, review_cases
 from pathjudge.inference.model import Model
 from pathjudge.offline.probes import PROBES
 from pathjudge.operations.command import Observer, check_needs, run_to_its_end
-from pathjudge.reports.folder import prepare_folder
 from pathjudge.runs.runs import Plan, create_run, judge_again
 from pathjudge.tables.reader import TableOptions
 from pathjudge.tables.sources import Upload
@@ -61,14 +60,14 @@ def audit_now(
     fresh: bool,
 ) -> AuditReport:
     check_needs(*judges)
-    prepare_folder(out)
     if subject.graded and subject.source == Source.TABLE:
         observer.read(subject.graded.table)
     run_id = run_to_its_end(
         db, Plan([], judges), lambda session: _create(session, subject, judges, fresh), observer
     )
     with db.read() as session:
-        report = build_audit(session, session.scalars(select(Audit).filter_by(run_id=run_id)).one())
+        audit = session.scalars(select(Audit).filter_by(run_id=run_id)).one()
+    report = build_audit(db, audit)
     write_audit(report, out)
     return report
 
@@ -86,11 +85,6 @@ def get_audit(session: Session, audit_id: int) -> Audit:
     if audit is None:
         raise NotFoundError(f"There is no audit {audit_id}.")
     return audit
-
-
-def check_not_overwritten(table: Path | None, out: Path) -> None:
-    if table and table.resolve() in [(out / name).resolve() for name in FILES]:
-        raise InputError(f"The report would overwrite your {table.name}. Choose another --out.")
 
 
 def _create(session: Session, subject: Subject, judges: Sequence[Model], fresh: bool) -> Run:

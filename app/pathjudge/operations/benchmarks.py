@@ -11,11 +11,10 @@ from pathjudge.classifiers.predictions_table import Scored
 from pathjudge.classifiers.task import Unit
 from pathjudge.db.database import Database
 from pathjudge.db.tables import Benchmark, BenchmarkFile
-from pathjudge.errors import InputError, NotFoundError, Problem
+from pathjudge.errors import NotFoundError, Problem
 from pathjudge.reports.classifiers.build import Result, build_benchmark
-from pathjudge.reports.classifiers.files import FILES, write_benchmark
+from pathjudge.reports.classifiers.files import write_benchmark
 from pathjudge.reports.classifiers.schema import BenchmarkReport
-from pathjudge.reports.folder import prepare_folder
 from pathjudge.stats.classification import Metric
 from pathjudge.stats.estimate import Estimate
 from pathjudge.text import checked_name, shorten
@@ -33,14 +32,6 @@ class Headline(BaseModel):
     unit: Unit
     models: int
     incomplete: bool = Field(description="Whether any item is unresolved.")
-
-
-def prepare_out(out: Path, *inputs: Path) -> None:
-    """Find out before the work whether the report can be written, and without harm."""
-    for path in inputs:
-        if path.resolve() in [(out / name).resolve() for name in FILES]:
-            raise InputError(f"The report would overwrite your {path.name}. Choose another --out.")
-    prepare_folder(out)
 
 
 def benchmark_name(given: str | None, default: str) -> str:

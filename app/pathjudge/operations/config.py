@@ -52,6 +52,7 @@ class Choices:
     more_general: Level | None = None
     more_specific: Level | None = None
     key_variables: Mapping[str, str] = field(default_factory=dict)
+    key_headers: Mapping[str, str] = field(default_factory=dict)
     rubric: str | None = None
     max_image_size: int | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -76,7 +77,8 @@ def load_config(path: Path | None, choices: Choices) -> Config:
         rubric, more_general=choices.more_general, more_specific=choices.more_specific
     )
     fallback = [choices.default_judge] if choices.default_judge and not file.judges else []
-    unused = dict(choices.key_variables)
+    by_name = {"key_env": choices.key_variables, "key_header": choices.key_headers}
+    unused = {(setting, name) for setting, values in by_name.items() for name in values}
 
     def build(spec: Spec, *, is_judge: bool, in_file: bool) -> Model:
         own = _settings_of(spec)
@@ -93,9 +95,10 @@ def load_config(path: Path | None, choices: Choices) -> Config:
         if is_judge:
             settings["prompt"] = rubric
         for name in settings.get("name"), settings.get("label"):
-            if isinstance(name, str) and name in choices.key_variables:
-                settings["key_env"] = choices.key_variables[name]
-                unused.pop(name, None)
+            for setting, values in by_name.items():
+                if isinstance(name, str) and name in values:
+                    settings[setting] = values[name]
+                    unused.discard((setting, name))
         source = path.name if path and in_file else None
         return _with_key(build_model(settings, folder=folder if in_file else Path(), file=source))
 
@@ -108,7 +111,11 @@ def load_config(path: Path | None, choices: Choices) -> Config:
         )
     )
     if unused:
-        raise InputError("--key-env reads NAME=VARIABLE, with the name of a model or judge.")
+        usage = {
+            "key_env": "--key-env reads NAME=VARIABLE",
+            "key_header": "--key-header reads NAME=HEADER",
+        }
+        raise InputError(f"{usage[min(unused)[0]]}, with the name of a model or judge.")
     size = choices.max_image_size or file.max_image_size or DEFAULT_MAX_SIZE
     analysis = read_analysis(file.analysis.stated, choices.analysis.stated)
     return Config(models, judges, size, {**file.columns, **choices.columns}, analysis)

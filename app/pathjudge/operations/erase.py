@@ -9,10 +9,9 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from pathjudge.cases.datasets import erasure_digest, get_dataset
 from pathjudge.db import tables as t
-from pathjudge.db.database import Database
+from pathjudge.db.database import Database, chunks
 from pathjudge.errors import NotFoundError
 from pathjudge.runs.runs import get_run, run_lanes
-from pathjudge.runs.series import chunks
 from pathjudge.runs.states import LaneState
 from pathjudge.worker.queues import Queues
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from pathjudge.cases import case, datasets
 from pathjudge.cases.intake import ImageRule, Intake, read_cases
 from pathjudge.db.database import Database
-from pathjudge.db.tables import Run
+from pathjudge.db.tables import Dataset, Lane, Run
 from pathjudge.errors import InputError
 from pathjudge.grading import imports
 from pathjudge.operations.command import Observer, check_needs, run_to_its_end
@@ -17,16 +18,15 @@ from pathjudge.operations.config import Config
 from pathjudge.operations.datasets import store_table
 from pathjudge.reports.analysis import check_analysis
 from pathjudge.reports.build import build_report
-from pathjudge.reports.files import EXPORTS, FILES, stale_exports, write_everything, write_report
-from pathjudge.reports.folder import prepare_folder
-from pathjudge.reports.outcomes import load_outcomes
+from pathjudge.reports.files import claim_for_report, stale_exports, write_report
 from pathjudge.reports.schema import Report
 from pathjudge.runs import submissions
 from pathjudge.runs.prompt import shows_context
 from pathjudge.runs.runs import Plan, create_run, get_run
+from pathjudge.runs.states import LaneRole
 from pathjudge.tables.columns import check_overrides
 from pathjudge.tables.reader import TableOptions
-from pathjudge.text import digest
+from pathjudge.text import digest, tidy
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def evaluate(db: Database, job: Job, observer: Observer) -> Report:
     ) as intake:
         observer.read(intake.table)
         plan = _plan(job, intake, observer)
-        grades = _grades(job, intake, observer)
+        grades = _grades(db, job, intake, plan, observer)
 
         def create(session: Session) -> Run:
             if job.dataset:
@@ -79,18 +79,14 @@ def evaluate(db: Database, job: Job, observer: Observer) -> Report:
             )
         for warning in grades.table.warnings[told:]:
             observer.note(f"Warning: {warning}")
-    with db.read() as session:
-        outcomes = load_outcomes(session, run_id)
-        report = build_report(session, outcomes)
-        if job.out and job.exports:
-            write_everything(session, outcomes, report, job.out)
-        elif job.out:
-            write_report(session, outcomes, report, job.out)
-            if stale := stale_exports(job.out):
-                observer.note(
-                    f"Warning: {stale[0]} and other exports in {job.out} are from an earlier "
-                    f"report. Renew them with: pathjudge report {run_id} --out {job.out}"
-                )
+    outcomes, report = build_report(db, [run_id])
+    if job.out:
+        write_report(db, outcomes, report, job.out, exports=job.exports)
+        if not job.exports and (stale := stale_exports(job.out)):
+            observer.note(
+                f"Warning: {stale[0]} and other exports in {job.out} are from an earlier "
+                f"report. Renew them with: pathjudge report {run_id} --out {job.out}"
+            )
     return report
 
 
@@ -102,11 +98,7 @@ def _check_job(job: Job) -> None:
         raise InputError("--random-sample describes a table of grades; give one with --grades.")
     check_needs(*config.models, *config.judges)
     if job.out:
-        inputs = {path.resolve() for path in [job.cases, *job.answers, job.grades] if path}
-        written = [*FILES, *EXPORTS] if job.exports else FILES
-        if clash := [name for name in written if (job.out / name).resolve() in inputs]:
-            raise InputError(f"The report would overwrite your {clash[0]}. Choose another --out.")
-        prepare_folder(job.out)
+        claim_for_report(job.out, job.cases, *job.answers, job.grades, exports=job.exports)
 
 
 def _plan(job: Job, intake: Intake, observer: Observer) -> Plan:
@@ -126,19 +118,29 @@ def _plan(job: Job, intake: Intake, observer: Observer) -> Plan:
     analysis = job.config.analysis
     plan = Plan(job.config.models, job.config.judges, submitted, job.fresh, analysis.stated)
     plan.check()
-    names = [model.reported_name for model in plan.models] + [each.name for each in submitted]
-    check_analysis(analysis, intake.cases, names)
+    check_analysis(analysis, intake.cases, plan.contestants)
     for model in plan.models:
         if model.prompt and model.context and not shows_context(model.prompt):
             observer.note(f"The prompt has no {{context}}, so {model.reported_name} sees none.")
     return plan
 
 
-def _grades(job: Job, intake: Intake, observer: Observer) -> imports.GradesTable | None:
+def _grades(
+    db: Database, job: Job, intake: Intake, plan: Plan, observer: Observer
+) -> imports.GradesTable | None:
     if job.grades is None:
         return None
     options = replace(job.table, columns=job.config.columns)
-    grades = imports.read_grades(job.grades, options, {each.id for each in intake.cases})
+    # A table may grade the models of the dataset's earlier runs too.
+    same = (
+        Dataset.name == tidy(job.dataset)
+        if job.dataset
+        else Dataset.origin == _origin(job.cases)[0]
+    )
+    earlier = select(Lane.name).join(Run).join(Dataset).where(same, Lane.role == LaneRole.MODEL)
+    with db.read() as session:
+        models = [*plan.contestants, *session.scalars(earlier.distinct())]
+    grades = imports.read_grades(job.grades, options, {each.id for each in intake.cases}, models)
     observer.read(grades.table)
     if not job.random_sample:
         observer.note("Without --random-sample, these grades stay out of κ and the correction.")

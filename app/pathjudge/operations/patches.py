@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from PIL import Image
@@ -20,6 +21,7 @@ from pathjudge.inference.contrastive import (
     from_open_clip,
     from_transformers,
 )
+from pathjudge.inference.identity import Served, mistaken_models, served_names
 from pathjudge.inference.model import Model
 from pathjudge.operations.benchmarks import first_warnings
 from pathjudge.operations.config import Choices, load_config, read_text
@@ -213,7 +215,17 @@ def _cautions(
     served = [model.reported_name for model in plan.models if isinstance(model, Model)]
     if served and (plan.ensemble or any(change.target == "gradient" for change in plan.changes)):
         yield f"Ensembles and gradient attacks need a model in process, so not {listed(served)}."
+    yield from mistaken_models(
+        Served(each.name, model, served_names(cast(list[str], each.settings["served_by"])))
+        for model, each in zip(plan.models, classifiers, strict=True)
+        if isinstance(model, Model)
+    )
     for each in classifiers:
+        if filtered := each.settings.get("filtered_replies"):
+            yield (
+                f"{each.name}: the provider's content filter stopped {filtered} of its calls. "
+                "Those count as wrong."
+            )
         if reused := each.settings.get("reused_replies"):
             yield (
                 f"Reused {reused:,} stored replies of {each.name}. If new weights run under an old "

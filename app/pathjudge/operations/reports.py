@@ -1,6 +1,5 @@
 """Report on stored runs, without calling any model."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,11 +10,10 @@ from sqlalchemy import func, select
 from pathjudge.db.database import Database
 from pathjudge.db.tables import Dataset, Run, RunCase
 from pathjudge.db.types import LARGEST_ID
-from pathjudge.errors import InputError, NotFoundError
+from pathjudge.errors import NotFoundError
 from pathjudge.reports.analysis import Analysis
 from pathjudge.reports.build import build_report
-from pathjudge.reports.files import EXPORTS, FILES, write_everything
-from pathjudge.reports.outcomes import load_outcomes
+from pathjudge.reports.files import claim_for_report, write_report
 from pathjudge.reports.schema import Report
 from pathjudge.runs.runs import listed_runs, run_lanes
 from pathjudge.runs.states import LaneRole
@@ -54,29 +52,12 @@ def rebuild_report(
     """Of the newest run, if none is named."""
     if absent := [id_ for id_ in run_ids if not 0 < id_ <= LARGEST_ID]:
         raise NotFoundError(f"There is no run {absent[0]}.")
-    if out:
-        _check_folder(out)
     with db.read() as session:
         newest = session.scalar(listed_runs().with_only_columns(func.max(Run.id)))
-        if newest is None:
-            raise NotFoundError("No run is stored here. Is PATHJUDGE_HOME the same as for eval?")
-        outcomes = load_outcomes(session, *(run_ids or [newest]))
-        report = build_report(session, outcomes, analysis)
-        if out:
-            write_everything(session, outcomes, report, out)
+    if newest is None:
+        raise NotFoundError("No run is stored here. Is PATHJUDGE_HOME the same as for eval?")
+    outcomes, report = build_report(db, run_ids or [newest], analysis)
+    if out:
+        claim_for_report(out, exports=True)
+        write_report(db, outcomes, report, out, exports=True)
     return report
-
-
-def _check_folder(out: Path) -> None:
-    """A lab's own answers.csv may lie there. Only an earlier report's files are replaced."""
-    if (clash := [name for name in (*FILES, *EXPORTS) if (out / name).exists()]) and not _is_ours(
-        out
-    ):
-        raise InputError(f"The report would overwrite your {clash[0]}. Choose another --out.")
-
-
-def _is_ours(out: Path) -> bool:
-    try:
-        return {"format", "run"} <= set(json.loads((out / "report.json").read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return False

@@ -18,8 +18,8 @@ from pathjudge.db.tables import Opening, SubmittedRun, User
 from pathjudge.db.types import now
 from pathjudge.errors import ConflictError, InputError, NotFoundError, QuotaError
 from pathjudge.inference.model import Model
-from pathjudge.inference.replies import final_text, is_refusal
 from pathjudge.operations.runs import registered_judges
+from pathjudge.runs.answers import submitted_row
 from pathjudge.runs.runs import Plan, create_run
 from pathjudge.runs.submissions import Submission, read_submissions
 from pathjudge.tables.reader import TableOptions
@@ -116,9 +116,7 @@ def submit(
         )
     # Whatever the table claims, a case without an answer is the submitter's own.
     answers = {case_id: text or "" for case_id, text in found[0].answers.items()}
-    answered = sum(
-        bool(said := final_text(text)) and not is_refusal(said or "") for text in answers.values()
-    )
+    answered = sum(bool(submitted_row("", text)["text"]) for text in answers.values())
     if answered < (needed := math.ceil(ANSWERED_SHARE * len(case_ids))):
         raise InputError(
             f"Answer at least {needed:,} of the {len(case_ids):,} cases; this answers {answered:,}."

@@ -2,17 +2,18 @@
 
 import asyncio
 import json
-import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from pathjudge.classifiers.task import Classifier, Predictions, Variant
 from pathjudge.images.prepare import as_jpeg
 from pathjudge.inference.calls import CallError, EndpointError, Reply, Schema
+from pathjudge.inference.markers import unfenced
 from pathjudge.inference.model import Model
 from pathjudge.inference.remote import RemoteModel
-from pathjudge.inference.replies import final_text, is_refusal
+from pathjudge.inference.replies import Ending, ending, read_reply
 from pathjudge.patches.alterations import UNALTERED, Alteration, unchanged_note
 from pathjudge.patches.captions import Captions
 from pathjudge.patches.study import Study
@@ -23,7 +24,6 @@ PROMPT = (
     "Which one of these captions fits this histology image best?\n\n{captions}\n\n"
     'Reply with only a JSON object: {{"choice": "THE CAPTION, COPIED EXACTLY"}}'
 )
-_FENCE = re.compile(r"```[A-Za-z]*\s*(.*?)\s*```", re.DOTALL)
 
 
 def choose(study: Study, model: Model, *, all_wordings: bool) -> Classifier:
@@ -54,6 +54,7 @@ async def _choose(study: Study, model: Model, all_wordings: bool) -> Classifier:
     )
     settings |= {"max_tokens": model.token_limit, "prompt": PROMPT.format(captions="…")}
     settings |= {"served_by": sorted(asking.served_by), "reused_replies": asking.reused}
+    settings["filtered_replies"] = asking.filtered or None
     return Classifier(
         model.reported_name,
         main,
@@ -62,12 +63,21 @@ async def _choose(study: Study, model: Model, all_wordings: bool) -> Classifier:
     )
 
 
+class _Choice(NamedTuple):
+    """As the cache holds it."""
+
+    chosen: int
+    is_unchanged: bool
+    served_by: str | None
+    ending: int = Ending.UNSTATED
+
+
 class _Asking:
     def __init__(self, study: Study, model: Model) -> None:
         self._study, self._model = study, model
         self.remote = RemoteModel(model)
         self.served_by: set[str] = set()
-        self.reused = 0
+        self.reused = self.filtered = 0
         self._given_up: str | None = None
 
     async def every_patch(
@@ -85,7 +95,14 @@ class _Asking:
             [text, *a, *b]
             for text, a, b in zip(spelt, captions.names, study.captions.names, strict=True)
         ]
-        new, causes = study.cache.missing(shelf, keys), dict[str, str]()
+
+        def cached(key: str) -> _Choice | None:
+            found = json.loads(study.cache.get(shelf, key) or "null")
+            # Without its ending, a missing choice may have been the server's failure.
+            return _Choice(*found) if found and (found[0] != NO_CLASS or found[3:]) else None
+
+        firsts = {key: at for at, key in reversed(list(enumerate(keys)))}
+        new, causes = sorted(at for key, at in firsts.items() if not cached(key)), dict[str, str]()
         self.reused += len(set(keys)) - len(new)
         done = len(keys) - len(new)
 
@@ -107,12 +124,13 @@ class _Asking:
         await asyncio.gather(*(work(places) for _ in range(self._model.concurrency)))
         classes, failures, unchanged = np.full(len(keys), NO_CLASS), {}, 0
         for at, key in enumerate(keys):
-            if (stored := study.cache.get(shelf, key)) is None:
+            if (choice := cached(key)) is None:
                 failures[at] = causes[key]
                 continue
-            classes[at], is_unchanged, served_by = json.loads(stored)
-            unchanged += is_unchanged
-            self.served_by.update(filter(None, [served_by]))
+            classes[at] = choice.chosen
+            unchanged += choice.is_unchanged
+            self.filtered += choice.ending == Ending.FILTERED
+            self.served_by.update(filter(None, [choice.served_by]))
         return Predictions(classes, None, failures), unchanged
 
     async def _ask(
@@ -121,7 +139,7 @@ class _Asking:
         options: Sequence[str],
         names: Sequence[Sequence[str]],
         alteration: Alteration,
-    ) -> tuple[int, bool, str | None]:
+    ) -> _Choice:
         if self._given_up:
             raise EndpointError(self._given_up)
         study = self._study
@@ -137,7 +155,8 @@ class _Asking:
             captions="\n".join(json.dumps(options[n], ensure_ascii=False) for n in order)
         )
         reply = await self.remote.complete([jpeg, text], _schema(options))
-        return read_choice(reply, options, names), is_unchanged, reply.served_by
+        chosen = read_choice(reply, options, names)
+        return _Choice(chosen, is_unchanged, reply.served_by, ending(reply.finish_reason))
 
 
 def _schema(options: Sequence[str]) -> Schema:
@@ -152,14 +171,17 @@ def _schema(options: Sequence[str]) -> Schema:
 
 def read_choice(reply: Reply, options: Sequence[str], names: Sequence[Sequence[str]]) -> int:
     """A whole caption or a class's name, and never a part of a text. A refusal is ``NO_CLASS``."""
-    said = final_text(reply.content)
-    text = fence[1] if (fence := _FENCE.fullmatch(said or "")) else said or ""
+    reading = read_reply(reply)
+    if reading.failure:
+        raise CallError(reading.failure)
+    if not (text := unfenced(reading.text or "")):
+        return NO_CLASS
     try:
         found = json.loads(text, strict=False)
     except (ValueError, RecursionError):
         found = text
     found = found.get("choice") if isinstance(found, dict) else found
-    is_cut = reply.finish_reason == "length" or said is None
+    is_cut = ending(reply.finish_reason) is Ending.CUT_OFF
     # Bare text that was cut off may be the start of another caption.
     if isinstance(found, str) and not (is_cut and found is text):
         for texts in [[option] for option in options], names:
@@ -171,6 +193,4 @@ def read_choice(reply: Reply, options: Sequence[str], names: Sequence[Sequence[s
                 return fitting[0]
     if is_cut:
         raise CallError("the reply was cut off before a choice; raise --max-tokens")
-    if not text or is_refusal(text):
-        return NO_CLASS
     raise CallError(f"the reply is not one of the captions, as in {shorten(text, 80)!r}")

@@ -6,9 +6,9 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy.orm import Session
 
 from pathjudge.cases.groups import Groups
+from pathjudge.db.database import Database
 from pathjudge.grading.grades import Grading
 from pathjudge.grading.reviews import ReviewKind
 from pathjudge.reports.agreement_schema import (
@@ -59,7 +59,7 @@ def sample_record(outcomes: Outcomes) -> SampleRecord | None:
 
 
 def agreement(
-    session: Session, outcomes: Outcomes, scores: Mapping[str, Scores], groups: Mapping[str, Groups]
+    db: Database, outcomes: Outcomes, scores: Mapping[str, Scores], groups: Mapping[str, Groups]
 ) -> Agreement | None:
     by_model = {name: _rows(outcomes, name, each) for name, each in scores.items()}
     if not (rows := [row for each in by_model.values() for row in each]):
@@ -85,7 +85,7 @@ def agreement(
         by=by,
         three_levels=_three_levels(rows),
         pathologists=_among_pathologists(outcomes),
-        disagreements=_disagreements(session, outcomes, rows),
+        disagreements=_disagreements(db, outcomes, rows),
     )
 
 
@@ -194,9 +194,7 @@ def _among_pathologists(outcomes: Outcomes) -> AmongPathologists | None:
     )
 
 
-def _disagreements(
-    session: Session, outcomes: Outcomes, rows: Sequence[_Row]
-) -> list[Disagreement]:
+def _disagreements(db: Database, outcomes: Outcomes, rows: Sequence[_Row]) -> list[Disagreement]:
     """Those that change a score come first. Identical answers are listed once."""
 
     def changes_score(row: _Row) -> bool:
@@ -218,7 +216,5 @@ def _disagreements(
             changes_score=changes_score(same[0]),
             reason=judges_reason(answer) or "",
         )
-        for same, answer in zip(
-            alike.values(), read_answers(session, outcomes, places), strict=True
-        )
+        for same, answer in zip(alike.values(), read_answers(db, outcomes, places), strict=True)
     ]

@@ -5,14 +5,20 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from pathjudge.cases.case import Case
-from pathjudge.cases.groups import breakdowns
+from pathjudge.cases.case import COLUMNS, Case
+from pathjudge.cases.groups import Groups, breakdowns
 from pathjudge.errors import InputError, Problem
 from pathjudge.inference.model import Name, validation_messages
 from pathjudge.tables.columns import attribute_name
 from pathjudge.text import group_key
 
+
+def _as_stored(header: str) -> str:
+    return next((each.name for each in COLUMNS if each.matches(header)), attribute_name(header))
+
+
 Attribute = Annotated[Name, AfterValidator(attribute_name)]
+Header = Annotated[Name, AfterValidator(_as_stored)]
 
 
 class Analysis(BaseModel):
@@ -45,6 +51,9 @@ class Analysis(BaseModel):
     image_controls: dict[Name, Name] | None = Field(
         None, description="For a model that saw images, the same model without them."
     )
+    by: list[Header] | None = Field(
+        None, max_length=50, description="Attributes to break down by, though few share a value."
+    )
 
     @field_validator("difficulty_order")
     @classmethod
@@ -64,6 +73,16 @@ class Analysis(BaseModel):
     def stated(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)
 
+    def breakdowns(self, cases: Sequence[Case]) -> tuple[dict[str, Groups], list[str]]:
+        """The groups under each attribute that may be shown, and the attributes that may not."""
+        return breakdowns(cases, by=self.by or (), analysed=_analysed(self))
+
+
+def _analysed(analysis: Analysis) -> list[str]:
+    crossed = [name for pair in analysis.crossed or () for name in pair]
+    ordered = "difficulty" if analysis.difficulty_order else None
+    return list(filter(None, [analysis.cohorts, analysis.adjust_for, ordered, *crossed]))
+
 
 def read_analysis(*layers: Mapping[str, Any]) -> Analysis:
     """What a later layer states takes the place of an earlier one's. None means not stated."""
@@ -78,15 +97,16 @@ def check_analysis(analysis: Analysis, cases: Sequence[Case], models: Collection
     """A misspelt name would otherwise drop a comparison without a word."""
     if not analysis.stated:
         return
-    groups, withheld = breakdowns(cases)
+    groups, withheld = analysis.breakdowns(cases)
     problems = []
-    crossed = [name for pair in analysis.crossed or () for name in pair]
-    ordered = "difficulty" if analysis.difficulty_order else None
-    for name in dict.fromkeys([analysis.cohorts, analysis.adjust_for, ordered, *crossed]):
+    for name in dict.fromkeys([*_analysed(analysis), *(analysis.by or ())]):
         if name in withheld:
-            problems.append(f"The attribute {name!r} may identify people, so it is withheld.")
-        elif name and name not in groups:
-            problems.append(f"There is no attribute {name!r}, only: {', '.join(groups) or 'none'}.")
+            problems.append(
+                f"The attribute {name!r} may identify people, so it is withheld without --by."
+            )
+        elif name not in groups:
+            only = ", ".join([*groups, *withheld]) or "none"
+            problems.append(f"There is no attribute {name!r}, only: {only}.")
     if analysis.adjust_for == (analysis.cohorts or "region"):
         problems.append(f"Cohorts by {analysis.adjust_for} cannot be adjusted for it as well.")
     if levels := groups.get("difficulty"):

@@ -10,10 +10,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from pathjudge.cases.groups import NOT_STATED
+from pathjudge.db.database import Database, chunks
 from pathjudge.db.tables import Answer, Verdict
 from pathjudge.errors import NotFoundError
+from pathjudge.inference.replies import why_no_answer
 from pathjudge.reports.outcomes import Outcomes
-from pathjudge.runs.series import chunks
 from pathjudge.scale import Level, Outcome
 from pathjudge.text import group_key
 
@@ -48,6 +49,7 @@ class JudgedAnswer(BaseModel):
     outcome: Outcome
     reference: str
     error: str | None = Field(description="Why the outcome is `unresolved`.")
+    no_answer_cause: str | None = Field(description="Why the outcome is `no_answer`.")
     verdicts: list[JudgeVerdict]
     grade: Level | None = Field(description="The adjudicated grade, else the majority's.")
     inclusion_probability: float | None = Field(description="Null outside the random sample.")
@@ -84,15 +86,18 @@ def find_answers(
 
 
 def read_answers(
-    session: Session, outcomes: Outcomes, places: Sequence[Place]
+    db: Database, outcomes: Outcomes, places: Sequence[Place]
 ) -> Iterator[JudgedAnswer]:
-    """Texts are fetched a few hundred at a time, so that a large run fits in little memory."""
+    """Texts are fetched a few hundred at a time, in little memory and short transactions."""
     for some in chunks(places):
         results = [outcomes.results[name][position] for position, name in some]
-        answers = _fields(session, _OF_ANSWER, {result.answer_id for result in results})
-        verdicts = _fields(session, _OF_VERDICT, {v.verdict_id for r in results for v in r.votes})
+        with db.read() as session:
+            answers = _fields(session, _OF_ANSWER, {result.answer_id for result in results})
+            votes_cast = {vote.verdict_id for result in results for vote in result.votes}
+            verdicts = _fields(session, _OF_VERDICT, votes_cast)
         for (position, name), result in zip(some, results, strict=True):
-            case = outcomes.cases[position]
+            case, stored = outcomes.cases[position], answers[result.answer_id]
+            is_silent = result.outcome is Outcome.NO_ANSWER
             votes = [
                 JudgeVerdict(
                     judge=judge.name,
@@ -109,11 +114,14 @@ def read_answers(
                 outcome=result.outcome,
                 reference=case.reference,
                 error=result.cause,
+                no_answer_cause=why_no_answer(stored["finish_reason"], stored["raw_reply"])
+                if is_silent
+                else None,
                 verdicts=votes,
                 grade=result.grading.level if result.grading else None,
                 inclusion_probability=result.probability,
                 attributes=dict(case.attributes),
-                **answers[result.answer_id],
+                **stored,
             )
 
 

@@ -1,20 +1,21 @@
 """Compute the report of a run, or of several."""
 
-from sqlalchemy.orm import Session
+from collections.abc import Sequence
 
-from pathjudge.cases.groups import breakdowns
+from pathjudge.db.database import Database
 from pathjudge.reports import ranking, subgroups
 from pathjudge.reports.agreement import agreement, sample_record
 from pathjudge.reports.analysis import Analysis, check_analysis
-from pathjudge.reports.caveats import caveats, of_other_rubrics, unresolved_causes
+from pathjudge.reports.caveats import caveats, of_other_rubrics, rubric_shown, unresolved_causes
 from pathjudge.reports.changes import changed_verdicts
 from pathjudge.reports.cohorts import compare_cohorts
 from pathjudge.reports.controls import controls
 from pathjudge.reports.declared import settle_analysis
 from pathjudge.reports.difficulty import across_difficulty, level_order
 from pathjudge.reports.methods import methods
-from pathjudge.reports.outcomes import Outcomes
+from pathjudge.reports.outcomes import Outcomes, load_outcomes
 from pathjudge.reports.planning import plan_grading
+from pathjudge.reports.plausibility import plausibility
 from pathjudge.reports.record import run_record
 from pathjudge.reports.schema import Report
 from pathjudge.reports.scores import model_scores
@@ -22,12 +23,21 @@ from pathjudge.reports.study import Study
 from pathjudge.reports.summary import summary
 
 
-def build_report(session: Session, outcomes: Outcomes, analysis: Analysis | None = None) -> Report:
+def build_report(
+    db: Database, run_ids: Sequence[int], analysis: Analysis | None = None
+) -> tuple[Outcomes, Report]:
     """What ``analysis`` states takes the place of what was declared with the run."""
     changes = analysis or Analysis()
-    check_analysis(changes, outcomes.cases, list(outcomes.results))
-    used, analysis_record = settle_analysis(session, outcomes, changes)
-    groups, withheld = breakdowns(outcomes.cases)
+    # All that can change is read at one moment. Texts, which cannot, are fetched when needed.
+    with db.read() as session:
+        outcomes = load_outcomes(session, *run_ids)
+        used, analysis_record = settle_analysis(session, outcomes, changes)
+        records = [run_record(session, outcomes, run) for run in outcomes.runs]
+        shown = rubric_shown(session, outcomes)
+    if changes.stated:
+        stated = changes.model_copy(update={"by": used.by})
+        check_analysis(stated, outcomes.cases, list(outcomes.results))
+    groups, withheld = used.breakdowns(outcomes.cases)
     if levels := groups.get("difficulty"):
         groups["difficulty"] = {
             name: levels[name] for name in [*level_order(levels, used), *levels]
@@ -35,20 +45,21 @@ def build_report(session: Session, outcomes: Outcomes, analysis: Analysis | None
     study = Study(outcomes, model_scores(outcomes), groups, used)
     awaited = {name: outcomes.awaited(name) for name in outcomes.results}
     comparisons = ranking.compare_models(study.scores, awaited)
-    records = [run_record(session, outcomes, run) for run in outcomes.runs]
-    sample = sample_record(outcomes)
+    sample, plausible = sample_record(outcomes), plausibility(db, outcomes)
+    usage = [each for record in records for each in record.usage]
     report = Report(
         cases=len(outcomes.cases),
         erased=max(run.erased for run in outcomes.runs),
+        plausibility=plausible,
         summary=[],
         unresolved=unresolved_causes(outcomes),
-        warnings=caveats(outcomes, [each for record in records for each in record.usage], sample),
+        warnings=[*plausible.alarms, *caveats(outcomes, usage, sample)],
         models=ranking.model_reports(study, comparisons, awaited),
         comparisons=comparisons,
         groups=ranking.compare_groups(study, awaited),
         sample=sample,
-        agreement=agreement(session, outcomes, study.scores, groups),
-        changes=changed_verdicts(session, outcomes),
+        agreement=agreement(db, outcomes, study.scores, groups),
+        changes=changed_verdicts(db, outcomes),
         planning=plan_grading(study),
         pooled=subgroups.pooled(study),
         cohorts=compare_cohorts(study),
@@ -62,7 +73,7 @@ def build_report(session: Session, outcomes: Outcomes, analysis: Analysis | None
         run=records[0],
         other_runs=records[1:],
     )
-    report.warnings += of_other_rubrics(session, outcomes, report)
+    report.warnings += of_other_rubrics(report, shown)
     # The words come from the figures alone, so the two cannot disagree.
     report.summary, report.methods = summary(report), methods(report)
-    return report
+    return outcomes, report

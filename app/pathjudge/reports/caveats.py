@@ -16,7 +16,6 @@ from pathjudge.reports.outcomes import Outcomes
 from pathjudge.reports.schema import Report, Unresolved, Usage
 from pathjudge.reports.wording import listed
 from pathjudge.runs.runs import lane_model, run_rubric
-from pathjudge.scale import Outcome
 from pathjudge.text import plural
 
 
@@ -43,26 +42,31 @@ def caveats(outcomes: Outcomes, usage: Sequence[Usage], sample: SampleRecord | N
         *outcomes.differences,
         *_of_grades(outcomes),
         *(_of_sample(sample) if sample else ()),
-        *_of_answers(outcomes, usage),
+        *_of_servers(usage),
         *of_judges(outcomes),
         *_of_cases(outcomes),
     ]
     return list(dict.fromkeys(found))
 
 
-def of_other_rubrics(session: Session, outcomes: Outcomes, report: Report) -> Iterator[str]:
+def rubric_shown(session: Session, outcomes: Outcomes) -> str | None:
+    """The version that the sample's pathologists read, where that is known."""
+    if outcomes.sample and outcomes.sample.review.kind != ReviewKind.IMPORTED:
+        return rubric_version(run_rubric(session, outcomes.sample.review.run_id))
+    return None
+
+
+def of_other_rubrics(report: Report, shown: str | None) -> Iterator[str]:
     if since := report.changes:
         yield (
             f"{len(since.changed):,} of {since.compared:,} verdicts changed since run "
             f"{since.since_run}, which had another judge or rubric."
         )
-    if outcomes.sample and outcomes.sample.review.kind != ReviewKind.IMPORTED:
-        shown = rubric_version(run_rubric(session, outcomes.sample.review.run_id))
-        if any(run.rubric_version != shown for run in report.all_runs()):
-            yield (
-                f"The pathologists were shown another rubric ({shown}) than the judge. Corrected "
-                "accuracy follows theirs, and κ includes any difference in the rules."
-            )
+    if shown and any(run.rubric_version != shown for run in report.all_runs()):
+        yield (
+            f"The pathologists were shown another rubric ({shown}) than the judge. Corrected "
+            "accuracy follows theirs, and κ includes any difference in the rules."
+        )
 
 
 def _of_erasure(outcomes: Outcomes) -> Iterator[str]:
@@ -110,13 +114,7 @@ def _of_sample(sample: SampleRecord) -> Iterator[str]:
         )
 
 
-def _of_answers(outcomes: Outcomes, usage: Sequence[Usage]) -> Iterator[str]:
-    for model, results in outcomes.results.items():
-        if cut := sum(r.cut_off and r.outcome is not Outcome.UNRESOLVED for r in results):
-            yield (
-                f"{model}: {plural(cut, 'answer')} reached the token limit and went to the judge "
-                "unfinished. Raise --max-tokens."
-            )
+def _of_servers(usage: Sequence[Usage]) -> Iterator[str]:
     for used in usage:
         if used.ignored_settings:
             yield f"{used.name} does not take {', '.join(used.ignored_settings)}; its own was used."

@@ -1,7 +1,6 @@
 """Which verdicts changed when stored answers were judged again."""
 
-from sqlalchemy.orm import Session
-
+from pathjudge.db.database import Database
 from pathjudge.db.tables import Run
 from pathjudge.judging.jury import jury_key
 from pathjudge.reports.answers import judges_reason, read_answers
@@ -14,7 +13,7 @@ from pathjudge.scale import Level, Outcome
 _RUNS_SEARCHED = 50
 
 
-def changed_verdicts(session: Session, outcomes: Outcomes) -> Changes | None:
+def changed_verdicts(db: Database, outcomes: Outcomes) -> Changes | None:
     """Against the dataset's last run of any of these models under other judges or rules."""
     run = outcomes.run
     if len(outcomes.runs) > 1:
@@ -22,8 +21,10 @@ def changed_verdicts(session: Session, outcomes: Outcomes) -> Changes | None:
     earlier = listed_runs().where(
         Run.dataset_id == run.dataset_id, Run.id < run.id, Run.status.not_in(ACTIVE_RUN)
     )
-    for old in session.scalars(earlier.order_by(Run.id.desc()).limit(_RUNS_SEARCHED)).all():
-        lanes = run_lanes(session, old.id)
+    with db.read() as session:
+        runs = session.scalars(earlier.order_by(Run.id.desc()).limit(_RUNS_SEARCHED)).all()
+        lanes_of = {old.id: run_lanes(session, old.id) for old in runs}
+    for old_id, lanes in lanes_of.items():
         judges = [lane for lane in lanes if lane.role == LaneRole.JUDGE]
         shared = any(
             lane.role == LaneRole.MODEL and lane.name in outcomes.results for lane in lanes
@@ -31,7 +32,9 @@ def changed_verdicts(session: Session, outcomes: Outcomes) -> Changes | None:
         before, now = (jury_key(map(lane_model, each)) for each in (judges, outcomes.judges))
         if not shared or before == now:
             continue
-        if found := _compare(session, load_outcomes(session, old.id), outcomes):
+        with db.read() as session:
+            old = load_outcomes(session, old_id)
+        if found := _compare(db, old, outcomes):
             return found
     return None
 
@@ -43,7 +46,7 @@ def _verdict(result: Result) -> Level | None:
     return Level(result.outcome) if judged else None
 
 
-def _compare(session: Session, old: Outcomes, new: Outcomes) -> Changes | None:
+def _compare(db: Database, old: Outcomes, new: Outcomes) -> Changes | None:
     before = {r.item: _verdict(r) for results in old.results.values() for r in results}
     pairs = {
         (position, model): (was, now)
@@ -68,7 +71,7 @@ def _compare(session: Session, old: Outcomes, new: Outcomes) -> Changes | None:
                 reason=judges_reason(answer) or "",
             )
             for (was, now), answer in zip(
-                changed.values(), read_answers(session, new, list(changed)), strict=True
+                changed.values(), read_answers(db, new, list(changed)), strict=True
             )
         ],
     )

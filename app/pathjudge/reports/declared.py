@@ -3,7 +3,8 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session, aliased
 
-from pathjudge.db.tables import Lane, LaneAnswer, Run
+from pathjudge.cases.groups import Groups
+from pathjudge.db.tables import Answer, Lane, LaneAnswer, Run
 from pathjudge.reports.analysis import Analysis, read_analysis
 from pathjudge.reports.outcomes import Outcomes
 from pathjudge.reports.schema import AnalysisRecord
@@ -26,6 +27,10 @@ def settle_analysis(
         used=used.stated,
         margin_declared_beforehand=_beforehand(session, outcomes, used.margin_points),
     )
+
+
+def declared_breakdowns(outcomes: Outcomes) -> tuple[dict[str, Groups], list[str]]:
+    return read_analysis(outcomes.run.analysis).breakdowns(outcomes.cases)
 
 
 def _groups(outcomes: Outcomes, changes: Analysis) -> dict[str, str]:
@@ -64,11 +69,15 @@ def _beforehand(session: Session, outcomes: Outcomes, margin: float | None) -> b
         Run.dataset_id == outcomes.run.dataset_id, Run.id < max(run.id for run in outcomes.runs)
     )
     others = [id_ for id_, said in session.execute(earlier) if said.get("margin_points") != margin]
-    theirs = aliased(LaneAnswer)
+    # By key, since a reply that was read anew has a row of its own.
+    ours, theirs, their_link = aliased(Answer), aliased(Answer), aliased(LaneAnswer)
     shared = (
         select(LaneAnswer.id)
-        .join(theirs, theirs.answer_id == LaneAnswer.answer_id)
-        .join(Lane, Lane.id == theirs.lane_id)
+        .join(ours, ours.id == LaneAnswer.answer_id)
+        .join(theirs, (theirs.series_id == ours.series_id) & (theirs.key == ours.key))
+        .join(their_link, their_link.answer_id == theirs.id)
+        .join(Lane, Lane.id == their_link.lane_id)
         .where(LaneAnswer.lane_id.in_(lane.id for lane in outcomes.models), Lane.run_id.in_(others))
+        .where((theirs.id == ours.id) | theirs.retired)
     )
     return not others or session.scalar(shared.limit(1)) is None

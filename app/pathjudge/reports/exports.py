@@ -7,7 +7,7 @@ from pathlib import Path
 from pathjudge.reports.drawing import Draw, svg
 from pathjudge.reports.folder import writing
 from pathjudge.reports.table import Table
-from pathjudge.tables.writer import Sheets, write_csv, write_xlsx
+from pathjudge.tables.writer import write_csv, write_xlsx
 
 
 def exported(draw: Draw, tables: Mapping[str, Table]) -> dict[str, bytes]:
@@ -21,10 +21,6 @@ def exported(draw: Draw, tables: Mapping[str, Table]) -> dict[str, bytes]:
         write_csv(text := io.StringIO(newline=""), *sheets[name])
         files[f"tables/{name}.csv"] = text.getvalue().encode()
         files[f"tables/{name}.tex"] = table.latex(name).encode()
-    return files | {"tables.xlsx": workbook("tables.xlsx", sheets)}
-
-
-def workbook(name: str, sheets: Sheets) -> bytes:
-    with writing(Path(name)):
-        write_xlsx(data := io.BytesIO(), sheets)
-    return data.getvalue()
+    with writing(Path("tables.xlsx")):
+        write_xlsx(book := io.BytesIO(), sheets)
+    return files | {"tables.xlsx": book.getvalue()}

@@ -11,11 +11,15 @@ from pathjudge.cases.case import Case
 from pathjudge.db.tables import Answer, Item, Lane, LaneAnswer, LaneVerdict, Run, Verdict
 from pathjudge.grading.grades import Grading, gradings
 from pathjudge.grading.sample import Sample, best_sample
+from pathjudge.inference.replies import Ending, ending
 from pathjudge.judging.jury import jury_verdict
 from pathjudge.reports.joining import check_comparable, distinct_names
+from pathjudge.runs.answers import IS_HELD
 from pathjudge.runs.runs import frozen_cases, get_run, run_lanes
 from pathjudge.runs.states import LaneRole
 from pathjudge.scale import Level, Outcome
+
+_HELD = "the reply is unfinished, and is read once all other cases have been asked"
 
 
 class Vote(NamedTuple):
@@ -32,7 +36,7 @@ class Result(NamedTuple):
     """One for each judge of the run, where there is something to judge."""
     cause: str | None = None
     """Why it is unresolved."""
-    cut_off: bool = False
+    ending: Ending = Ending.UNSTATED
     grading: Grading | None = None
     """What pathologists have said of this text, inside the random sample or outside it."""
     probability: float | None = None
@@ -127,17 +131,22 @@ def _results(
 ) -> dict[int, Result]:
     """By the id of the case's version."""
     found = {}
-    for version_id, answer_id, item, error, finish_reason in session.execute(
+    for version_id, answer_id, item, error, finish_reason, is_held in session.execute(
         select(
-            LaneAnswer.version_id, Answer.id, LaneAnswer.item, Answer.error, Answer.finish_reason
+            LaneAnswer.version_id,
+            Answer.id,
+            LaneAnswer.item,
+            Answer.error,
+            Answer.finish_reason,
+            IS_HELD,
         )
         .join_from(LaneAnswer, Answer)
         .where(LaneAnswer.lane_id == lane.id)
     ):
         votes = [cast.get(item, missing) for cast, missing in ballots] if item else []
-        outcome, cause = _outcome(error, votes)
+        outcome, cause = _outcome(_HELD if is_held else error, votes)
         grading = graded.get(item or "")
-        result = Result(outcome, answer_id, item, votes, cause, finish_reason == "length", grading)
+        result = Result(outcome, answer_id, item, votes, cause, ending(finish_reason), grading)
         if cause and grading and grading.level:
             result = result._replace(
                 outcome=Outcome(grading.level), cause=None, resolved_by_grade=True

@@ -76,6 +76,28 @@ class Unresolved(BaseModel):
     cause: str
 
 
+ImageEvidence = Literal["seems received", "seems lost", "not sent", "unknown"]
+
+
+class Replies(BaseModel):
+    """What one model's replies show of how it was served."""
+
+    model: str
+    served_as: list[str] = Field(description="The models that its server named.")
+    image: ImageEvidence = Field(description="By the server's count of tokens, and its own words.")
+    filtered: int = Field(description="Stopped by a content filter, and so `no_answer`.")
+    cut_off: int = Field(description="Reached the token limit, with or without an answer.")
+    declined: int = Field(description="Refusals and empty replies.")
+    past_limit: int = Field(description="Longer than the token limit.")
+
+
+class Plausibility(BaseModel):
+    alarms: list[str] = Field(
+        description="Reasons to doubt the figures. `warnings` opens with them."
+    )
+    models: list[Replies]
+
+
 class Usage(BaseModel):
     """What one model or judge was asked in this run, and what was reused."""
 
@@ -147,6 +169,7 @@ class Report(BaseModel):
     format: int = 1
     cases: int
     erased: int = Field(description="Cases erased since the run was frozen, and counted nowhere.")
+    plausibility: Plausibility = Plausibility(alarms=[], models=[])
     summary: list[str] = Field(description="The findings in plain sentences.")
     unresolved: list[Unresolved]
     warnings: list[str]
@@ -171,6 +194,9 @@ class Report(BaseModel):
 
     def ranked(self) -> list[ModelReport]:
         return ranked(self.models)
+
+    def lesser_warnings(self) -> list[str]:
+        return self.warnings[len(self.plausibility.alarms) :]
 
     def all_runs(self) -> list[RunRecord]:
         return [self.run, *self.other_runs]

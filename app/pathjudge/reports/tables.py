@@ -31,6 +31,29 @@ def report_tables(report: Report) -> dict[str, Table]:
     return {name: table for name, table in tables.items() if table and table.rows}
 
 
+def replies_table(report: Report) -> Table:
+    columns = [
+        _MODEL,
+        Column("served_as", "Answered by"),
+        Column("image", "Image"),
+        Column("filtered", "Filtered", "count"),
+        Column("cut_off", "Cut off", "count"),
+        Column("declined", "Empty or refused", "count"),
+    ]
+    rows: list[list[Value]] = [
+        [
+            m.model,
+            ", ".join(m.served_as) or "not stated",
+            m.image,
+            m.filtered,
+            m.cut_off,
+            m.declined,
+        ]
+        for m in report.plausibility.models
+    ]
+    return Table("Who answered, and how", columns, rows)
+
+
 def _leaderboard(report: Report) -> Table:
     columns = [
         _MODEL,
@@ -152,6 +175,7 @@ def _outcomes(report: Report) -> Table:
 
 _TABLES: dict[str, Callable[[Report], Table | None]] = {
     "leaderboard": _leaderboard,
+    "replies": replies_table,
     "comparisons": _comparisons,
     "groups": _groups,
     "image-controls": _image_controls,

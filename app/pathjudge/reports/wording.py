@@ -115,6 +115,13 @@ def incomplete_notice(report: Report) -> str | None:
     )
 
 
+def withheld_notice(report: Report) -> str | None:
+    if not report.withheld_attributes:
+        return None
+    names = ", ".join(report.withheld_attributes)
+    return f"Not broken down, since they may identify people: {names}. --by brings one back."
+
+
 def reuse_notice(report: Report) -> str | None:
     usage = [used for run in report.all_runs() for used in run.usage]
     times = [time for used in usage for time in (used.reused_from, used.reused_to) if time]

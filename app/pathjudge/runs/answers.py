@@ -1,23 +1,30 @@
-"""Turn replies into answers, and tie them to a run."""
+"""Turn replies into answers, and tie them to a run.
 
-import re
-from collections.abc import Iterable, Sequence
+A stored reply is read again whenever a run takes it up, so that no misreading outlives the
+release that made it. A stored row keeps its text, since finished runs rest on it.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, Row, delete, select, update
 from sqlalchemy.orm import Session
 
 from pathjudge.cases.case import Case
-from pathjudge.db.database import insert_new
-from pathjudge.db.tables import Answer, Lane, LaneAnswer, RunCase
+from pathjudge.cases.datasets import load_cases
+from pathjudge.db.database import chunks, insert_new
+from pathjudge.db.tables import Answer, CaseVersion, Lane, LaneAnswer, RunCase
 from pathjudge.inference.calls import Reply
-from pathjudge.inference.replies import final_text, is_refusal
-from pathjudge.runs.series import CallRow, call_row, chunks, reusable, store_calls
+from pathjudge.inference.replies import Ending, Habits, ending, habits_of, read_reply
+from pathjudge.runs.series import CallRow, call_row, store_calls
 from pathjudge.text import answer_key, digest
 
-CUT_OFF = "the reply was cut off before any answer; raise the token limit (--max-tokens)"
-ONLY_THINKING = "the reply holds reasoning but no answer; raise the token limit (--max-tokens)"
+_REPLIES_THAT_SHOW_HABITS = 1000
+_OUTRAN = "the server went past the token limit; ask again"
+
+IS_HELD: ColumnElement[bool] = LaneAnswer.item.is_(None) & Answer.text.is_not(None)
+"""An unfinished answer has no item, and so no judge, until the model's other replies are in."""
 
 
 @dataclass(frozen=True)
@@ -30,16 +37,14 @@ class Slot:
 
 
 def answer_row(key: str, reply: Reply) -> CallRow:
-    text = final_text(reply.content)
-    error = None
-    if reply.refusal or reply.finish_reason == "content_filter" or (text and is_refusal(text)):
-        text = None
-        error = CUT_OFF if reply.finish_reason == "length" else None
-    elif not text and reply.finish_reason == "length":
-        error = CUT_OFF
-    elif text is None or (not text and reply.reasoning.strip()):
-        error = ONLY_THINKING
-    return call_row(key, reply, error) | {"text": text or None}
+    reading = read_reply(reply)
+    return call_row(key, reply, reading.failure) | {"text": reading.text}
+
+
+def submitted_row(key: str, text: str) -> CallRow:
+    """An answer from a table counts as finished."""
+    row = answer_row(key, Reply(text, finish_reason="stop"))
+    return row | {"finish_reason": None, "seconds": None}
 
 
 def failed_answer_row(key: str, error: str) -> CallRow:
@@ -72,56 +77,139 @@ def has_answered(session: Session, lane: Lane) -> bool:
 def reuse_answers(
     session: Session, lane: Lane, slots: Sequence[Slot], *, reused: bool = True
 ) -> list[Slot]:
-    """Fill the slots that have a stored answer, and return the others."""
-    stored = reusable(session, Answer, lane.series_id, [slot.key for slot in slots])
-    for some in chunks([slot for slot in slots if slot.key in stored]):
-        wanted = select(Answer.id, Answer.text).where(Answer.id.in_([stored[s.key] for s in some]))
-        texts = {id_: text for id_, text in session.execute(wanted)}
-        _fill(
-            session, lane, [(s, stored[s.key], texts[stored[s.key]]) for s in some], reused=reused
-        )
-    return [slot for slot in slots if slot.key not in stored]
+    """Fill the slots whose stored reply is sound, and return the others."""
+    good = select(Answer.__table__).where(
+        Answer.series_id == lane.series_id, Answer.error.is_(None), ~Answer.retired
+    )
+    left = []
+    for some in chunks(slots):
+        wanted = good.where(Answer.key.in_([slot.key for slot in some]))
+        stored = {old.key: old for old in session.execute(wanted)}
+        kept, recut, misread = [], [], []
+        for slot in some:
+            if (old := stored.get(slot.key)) is None:
+                left.append(slot)
+            elif (row := _read_again(old, lane, Habits()))["error"]:
+                misread.append(old.id)
+                left.append(slot)
+            elif row["text"] != old.text:
+                misread.append(old.id)
+                recut.append((slot, row))
+            else:
+                kept.append((slot, old.id, row))
+        _retire(session, misread)
+        _fill(session, lane, kept, reused=reused)
+        store_answers(session, lane, recut, reused=reused)
+    return left
 
 
-def store_answers(session: Session, lane: Lane, answers: Sequence[tuple[Slot, CallRow]]) -> None:
+def store_answers(
+    session: Session, lane: Lane, answers: Sequence[tuple[Slot, CallRow]], *, reused: bool = False
+) -> None:
+    """Where a sound reply is stored already, that one fills the slot."""
+    if not answers:
+        return
     new = store_calls(session, Answer, lane.series_id, [row for _, row in answers])
-    filled = [(slot, new[slot.key], row["text"]) for slot, row in answers if slot.key in new]
-    _fill(session, lane, filled, reused=False)
-    if known := [slot for slot, _ in answers if slot.key not in new]:
-        reuse_answers(session, lane, known, reused=False)
+    filled = [(slot, new[slot.key], row) for slot, row in answers if slot.key in new]
+    _fill(session, lane, filled, reused=reused)
+    known = [slot for slot, _ in answers if slot.key not in new]
+    left = (
+        {slot.key for slot in reuse_answers(session, lane, known, reused=reused)} if known else ()
+    )
+    store_answers(session, lane, [each for each in answers if each[0].key in left], reused=reused)
+
+
+def held_answers(session: Session, lane: Lane) -> Sequence[int]:
+    held = select(LaneAnswer.id).join(Answer).where(LaneAnswer.lane_id == lane.id, IS_HELD)
+    return session.scalars(held.order_by(LaneAnswer.id)).all()
+
+
+def model_habits(session: Session, lane: Lane) -> Habits:
+    if not lane.settings:
+        return Habits()
+    ended = (
+        select(Answer.raw, Answer.reasoning, Answer.finish_reason)
+        .where(Answer.series_id == lane.series_id, Answer.finish_reason.is_not(None))
+        .order_by(Answer.finish_reason == "length", Answer.id.desc())
+        .limit(_REPLIES_THAT_SHOW_HABITS)
+    )
+    return habits_of(
+        Reply(raw or "", reasoning or "", finish_reason=finish_reason)
+        for raw, reasoning, finish_reason in session.execute(ended.execution_options(yield_per=100))
+    )
+
+
+def settle_answers(session: Session, lane: Lane, link_ids: Sequence[int], habits: Habits) -> None:
+    """Read these answers of the lane once more, and for good."""
+    linked = session.execute(
+        select(Answer.__table__, LaneAnswer.version_id, LaneAnswer.reused)
+        .join_from(LaneAnswer, Answer)
+        .where(LaneAnswer.id.in_(link_ids), Answer.error.is_(None))
+        .order_by(LaneAnswer.id)
+    ).all()
+    version_ids = [old.version_id for old in linked]
+    cases = load_cases(session, select(CaseVersion).where(CaseVersion.id.in_(version_ids)))
+    rows = {old.key: _read_again(old, lane, habits) for old in linked}
+    changed = [old for old in linked if rows[old.key]["error"] or rows[old.key]["text"] != old.text]
+    _retire(session, [old.id for old in changed if rows[old.key]["error"]])
+    # The series may hold a newer reply, which stays the one to reuse.
+    copies = [rows[old.key] | {"retired": True} for old in changed]
+    new = store_calls(session, Answer, lane.series_id, copies) if copies else {}
+    # Linked anew, since a judge looks only at what came after its last look.
+    of_lane = delete(LaneAnswer).filter_by(lane_id=lane.id)
+    session.execute(of_lane.where(LaneAnswer.version_id.in_(version_ids)))
+    for reused in False, True:
+        settled = [
+            (Slot(old.version_id, cases[old.version_id], old.key), new.get(old.key, old.id), row)
+            for old, row in zip(linked, rows.values(), strict=True)
+            if old.reused == reused
+        ]
+        _fill(session, lane, settled, reused=reused, hold=False)
+    # Erasing a case finds its answers through their links.
+    unlinked = ~select(LaneAnswer.id).where(LaneAnswer.answer_id == Answer.id).exists()
+    session.execute(delete(Answer).where(Answer.id.in_([old.id for old in changed]), unlinked))
+
+
+def _read_again(old: Row[Any], lane: Lane, habits: Habits) -> CallRow:
+    # A refusal in the server's own field for it is stored as the raw reply too.
+    said, refusal = ("", old.raw or "") if old.text is None else (old.raw or "", "")
+    finish_reason = old.finish_reason if lane.settings else "stop"
+    reply = Reply(said, old.reasoning or "", refusal, finish_reason, None, old.completion_tokens)
+    reading = read_reply(reply, habits)
+    error = reading.failure
+    limit = (lane.settings or {}).get("max_tokens")
+    if limit and reply.outruns(limit) and "max_tokens" not in (old.ignored or ""):
+        error = _OUTRAN
+    kept = {name: getattr(old, name) for name in [*call_row("", None), "created_at"]}
+    return kept | {"error": error, "text": None if error else reading.text}
+
+
+def _retire(session: Session, answer_ids: Sequence[int]) -> None:
+    if answer_ids:
+        session.execute(update(Answer).where(Answer.id.in_(answer_ids)).values(retired=True))
 
 
 def _fill(
-    session: Session, lane: Lane, answers: Sequence[tuple[Slot, int, str | None]], *, reused: bool
+    session: Session,
+    lane: Lane,
+    answers: Sequence[tuple[Slot, int, CallRow]],
+    *,
+    reused: bool,
+    hold: bool = True,
 ) -> None:
-    rows = [
+    def item(slot: Slot, row: CallRow) -> str | None:
+        is_held = hold and lane.settings and ending(row["finish_reason"]) is not Ending.FINISHED
+        return item_key(slot.case, row["text"]) if row["text"] and not is_held else None
+
+    links = [
         {
             "lane_id": lane.id,
             "version_id": slot.version_id,
             "answer_id": answer_id,
-            "item": text and item_key(slot.case, text),
+            "item": item(slot, row),
             "reused": reused,
         }
-        for slot, answer_id, text in answers
+        for slot, answer_id, row in answers
     ]
-    if rows:
-        session.connection().execute(insert_new(session, LaneAnswer), rows)
-
-
-def unsigned(answer: str, names: Iterable[str]) -> str:
-    """The answer with a model's introduction of itself ("I am NAME") made anonymous.
-
-    A name anywhere else stays, since it could be a word of the diagnosis.
-    """
-    pattern = _introduction(frozenset(names))
-    return pattern.sub(r"\1a model", answer) if pattern else answer
-
-
-@lru_cache(maxsize=16)
-def _introduction(names: frozenset[str]) -> re.Pattern[str] | None:
-    spellings = {part for name in names for part in (name, name.rpartition("/")[2]) if part}
-    if not spellings:
-        return None
-    known = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-    introduction = r"\b(?:I am|I['’]m|my name is)\s+|(?:^|(?<=[.!\n]))\s*As\s+(?=\S+,\s+I\b)"
-    return re.compile(rf"(?i)({introduction})(?:{known})(?!\w)")
+    if links:
+        session.connection().execute(insert_new(session, LaneAnswer), links)

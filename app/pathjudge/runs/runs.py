@@ -12,11 +12,12 @@ from sqlalchemy.orm import Session
 
 from pathjudge.cases.case import Case
 from pathjudge.cases.datasets import get_dataset, load_cases, load_current
-from pathjudge.db.database import insert
+from pathjudge.db.database import chunks, insert
 from pathjudge.db.tables import Audit, CaseVersion, Dataset, Lane, LaneAnswer, Run, RunCase
 from pathjudge.errors import ConflictError, InputError, NotFoundError, Problem
 from pathjudge.inference.model import Model
 from pathjudge.offline.evidence import VERSION
+from pathjudge.runs.answers import model_habits, settle_answers
 from pathjudge.runs.prompt import check_prompt, default_prompt
 from pathjudge.runs.series import series_for
 from pathjudge.runs.states import ACTIVE_RUN, LaneRole, LaneState, RunStatus
@@ -34,6 +35,10 @@ class Plan:
     fresh: bool = False
     analysis: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def contestants(self) -> list[str]:
+        return [model.reported_name for model in self.models] + [s.name for s in self.submissions]
+
     def check(self) -> None:
         if not self.judges or not (self.models or self.submissions):
             raise InputError("A run needs a judge, and a model or a table of answers.")
@@ -41,10 +46,7 @@ class Plan:
             if model.is_offline:
                 raise InputError("`offline` is a judge, and cannot answer cases.")
             check_prompt(model.prompt or "")
-        for names in (
-            [model.reported_name for model in self.models] + [s.name for s in self.submissions],
-            [judge.reported_name for judge in self.judges],
-        ):
+        for names in self.contestants, [judge.reported_name for judge in self.judges]:
             if twice := [name for name, times in Counter(names).items() if times > 1]:
                 raise InputError(f"Two are called {twice[0]!r}. Give each its own label.")
         for models in self.models, self.judges:
@@ -87,7 +89,10 @@ def judge_again(
     fresh: bool,
     case_ids: Collection[str] | None = None,
 ) -> Run:
-    """A new run with a finished one's cases, or some of them, and its very answers."""
+    """A new run with a finished one's cases and replies.
+
+    Some of the cases are what an audit holds against grades, so theirs stay the very texts.
+    """
     # Under the dataset's lock, no case is erased while it is being copied.
     get_dataset(session, get_run(session, run_id).dataset_id, lock=True)
     old = get_run(session, run_id, lock=True)
@@ -121,6 +126,12 @@ def judge_again(
         links = links.where(LaneAnswer.lane_id == lane.id, LaneAnswer.version_id.in_(kept))
         columns = ["lane_id", "version_id", "answer_id", "item", "reused"]
         session.execute(insert(session, LaneAnswer).from_select(columns, links))
+        if case_ids is None:
+            habits = model_habits(session, copy)
+            for some in chunks(
+                session.scalars(select(LaneAnswer.id).filter_by(lane_id=copy.id)).all()
+            ):
+                settle_answers(session, copy, some, habits)
     return run
 
 
@@ -131,10 +142,9 @@ def _freeze(session: Session, run: Run, version_ids: Sequence[int], plan: Plan) 
     run.versions |= {package: version(package) for package in ("pathjudge", "pillow")}
     session.add(run)
     session.flush()
-    frozen = [
-        {"run_id": run.id, "version_id": id_, "position": at} for at, id_ in enumerate(version_ids)
-    ]
-    session.connection().execute(insert(session, RunCase), frozen)
+    for some in chunks(list(enumerate(version_ids))):
+        frozen = [{"run_id": run.id, "version_id": id_, "position": at} for at, id_ in some]
+        session.connection().execute(insert(session, RunCase), frozen)
     called = [(LaneRole.MODEL, _spelled_out(model)) for model in plan.models]
     called += [(LaneRole.JUDGE, _spelled_out(judge)) for judge in plan.judges]
     fingerprints = sorted({model.fingerprint for _, model in called})

@@ -1,7 +1,7 @@
-"""Stored calls, answers and verdicts alike, and which of them may be reused."""
+"""Stored calls, answers and verdicts alike, and the series that they belong to."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -10,7 +10,6 @@ from pathjudge.db.database import insert, insert_new
 from pathjudge.db.tables import Answer, Series, Verdict
 from pathjudge.inference.calls import Reply
 
-T = TypeVar("T")
 CallRow = dict[str, Any]
 
 
@@ -37,18 +36,6 @@ def call_row(key: str, reply: Reply | None, error: str | None = None) -> CallRow
     }
 
 
-def reusable(
-    session: Session, table: type[Answer | Verdict], series_id: int, keys: Sequence[str]
-) -> dict[str, int]:
-    """The ids of the stored calls that succeeded, by key."""
-    good = select(table.key, table.id).where(table.series_id == series_id, table.error.is_(None))
-    return {
-        key: id_
-        for some in chunks(keys)
-        for key, id_ in session.execute(good.where(table.key.in_(some)))
-    }
-
-
 def store_calls(
     session: Session, table: type[Answer | Verdict], series_id: int, rows: Sequence[CallRow]
 ) -> dict[str, int]:
@@ -58,8 +45,3 @@ def store_calls(
         statement, [row | {"series_id": series_id} for row in rows]
     )
     return {key: id_ for key, id_ in stored}
-
-
-def chunks(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
-    """Databases limit how many values one statement may hold."""
-    return (items[start : start + size] for start in range(0, len(items), size))

@@ -7,11 +7,10 @@ from pathlib import Path, PurePath
 from sqlalchemy.orm import Session
 
 from pathjudge.cases.case import CASE_ID_ALIASES, Case
+from pathjudge.db.database import chunks
 from pathjudge.db.tables import Lane
 from pathjudge.errors import InputError
-from pathjudge.inference.calls import Reply
-from pathjudge.runs.answers import Slot, answer_row, failed_answer_row, store_answers
-from pathjudge.runs.series import chunks
+from pathjudge.runs.answers import Slot, failed_answer_row, store_answers, submitted_row
 from pathjudge.tables.columns import Column
 from pathjudge.tables.reader import Table, TableOptions
 from pathjudge.tables.sources import Upload, open_table
@@ -77,18 +76,18 @@ def read_submissions(
 def store_submission(
     session: Session, lane: Lane, submission: Submission, cases: Mapping[int, Case]
 ) -> None:
-    answers = []
-    for version_id, case in cases.items():
-        text = submission.answers.get(case.id, "")
-        key = digest(case.id, text)
-        row = (
-            failed_answer_row(key, _NEVER_ANSWERED)
-            if text is None
-            else answer_row(key, Reply(text))
-        )
-        answers.append((Slot(version_id, case, key), row | {"seconds": None}))
-    for some in chunks(answers):
-        store_answers(session, lane, some)
+    for some in chunks(list(cases.items())):
+        answers = []
+        for version_id, case in some:
+            text = submission.answers.get(case.id, "")
+            key = digest(case.id, text)
+            row = (
+                failed_answer_row(key, _NEVER_ANSWERED)
+                if text is None
+                else submitted_row(key, text)
+            )
+            answers.append((Slot(version_id, case, key), row))
+        store_answers(session, lane, answers)
 
 
 def _loose(case_id: str) -> str:

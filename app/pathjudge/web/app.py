@@ -1,5 +1,6 @@
 """The application, and its OpenAPI page."""
 
+import logging
 from importlib.metadata import version
 from typing import Any
 
@@ -9,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from pathjudge.errors import PathjudgeError
+from pathjudge.errors import PathjudgeError, StorageError
 from pathjudge.web.api import (
     audits,
     benchmarks,
@@ -30,6 +31,8 @@ from pathjudge.web.pages import admin, entrance, errors, outside, studies
 from pathjudge.web.pages import benchmarks as benchmark_pages
 from pathjudge.web.pages import reviews as review_pages
 from pathjudge.web.problems import MEDIA_TYPE, ProblemDetails, describe
+
+log = logging.getLogger(__name__)
 
 _DESCRIPTION = """\
 How often a vision-language model names the right diagnosis on your cases. A research tool, not a
@@ -100,6 +103,9 @@ def create_app(service: Service) -> FastAPI:
 
 async def _refuse(request: Request, error: Exception) -> Response:
     problem, headers = describe(error)
+    if isinstance(error, StorageError):
+        # The caller is told only that the database is away.
+        log.error("%s", error)
     is_page = not request.scope["path"].startswith(("/v1", "/health", "/ready", "/metrics"))
     if is_page and "text/html" in request.headers.get("accept", ""):
         return errors.error_page(request, problem)

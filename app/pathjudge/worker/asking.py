@@ -7,12 +7,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from pathjudge.cases.datasets import load_cases, read_images
+from pathjudge.db.database import chunks
 from pathjudge.db.tables import CaseVersion
 from pathjudge.inference.calls import CallError, EndpointError, Message
 from pathjudge.runs import answers
 from pathjudge.runs.answers import Slot
 from pathjudge.runs.prompt import Request, build_request
-from pathjudge.runs.series import CallRow, chunks
+from pathjudge.runs.series import CallRow
 from pathjudge.worker.pump import Pump
 from pathjudge.worker.shift import Shift
 
@@ -22,10 +23,20 @@ _IMAGES_READ_AT_ONCE = 16
 
 
 async def ask_model(shift: Shift) -> None:
-    lane = shift.lane
-    to_ask = await _reuse_what_is_stored(shift)
-    if not to_ask:
+    if to_ask := await _reuse_what_is_stored(shift):
+        await _ask(shift, to_ask)
+    if shift.tools.draining.is_set():
         return
+    if held := await shift.read(partial(answers.held_answers, lane=shift.lane)):
+        habits = await shift.read(partial(answers.model_habits, lane=shift.lane))
+        for some in chunks(held, _CASES_READ_AT_ONCE):
+            await shift.write(
+                partial(answers.settle_answers, lane=shift.lane, link_ids=some, habits=habits)
+            )
+
+
+async def _ask(shift: Shift, to_ask: Sequence[int]) -> None:
+    lane = shift.lane
 
     async def messages() -> AsyncIterator[tuple[Slot, Message]]:
         for version_ids in chunks(to_ask, _CASES_READ_AT_ONCE):
@@ -35,7 +46,7 @@ async def ask_model(shift: Shift) -> None:
                     yield message
 
     async def store(rows: Sequence[tuple[Slot, CallRow]]) -> None:
-        await shift.write(lambda session: answers.store_answers(session, lane, rows))
+        await shift.store(lambda session: answers.store_answers(session, lane, rows))
 
     has_answered = await shift.read(lambda session: answers.has_answered(session, lane))
     async with shift.connect(has_answered=has_answered) as client:

@@ -13,8 +13,8 @@ from pathjudge.judging import verdicts
 from pathjudge.judging.judge import Judge, Judgement, judge
 from pathjudge.judging.offline import OfflineClient, load_offline
 from pathjudge.judging.verdicts import Pending
-from pathjudge.runs.answers import unsigned
 from pathjudge.runs.runs import model_names, run_lanes
+from pathjudge.runs.signatures import unsigned
 from pathjudge.worker.lanes import models_are_active
 from pathjudge.worker.pump import Pump
 from pathjudge.worker.shift import Shift
@@ -36,7 +36,7 @@ async def judge_answers(shift: Shift) -> None:
         return pending.item, await judge(client, str(shift.model.prompt), material)
 
     async def store(judged: Sequence[tuple[str, Judgement]]) -> None:
-        await shift.write(lambda session: verdicts.store_verdicts(session, lane, judged))
+        await shift.store(lambda session: verdicts.store_verdicts(session, lane, judged))
 
     pump = Pump(rule, store, width=shift.width, draining=shift.tools.draining)
 
@@ -54,9 +54,8 @@ async def judge_answers(shift: Shift) -> None:
 
 async def _connect(shift: Shift, stack: AsyncExitStack) -> Judge:
     if shift.model.is_offline:
-        host = shift.tools.local
-        held = host.hold(shift.model, shift.lane.role, load_offline)
-        return OfflineClient(host, await stack.enter_async_context(held))
+        judge = await stack.enter_async_context(shift.hold(load_offline))
+        return OfflineClient(shift.tools.local, judge)
     has_judged = await shift.read(lambda session: verdicts.has_judged(session, shift.lane))
     return await stack.enter_async_context(shift.connect(has_answered=has_judged))
 

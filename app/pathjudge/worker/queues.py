@@ -74,7 +74,7 @@ class Queues:
     def enqueue(self, session: Session, lane: Lane) -> None:
         """In the caller's transaction, so that a queued lane always has its workflow."""
         lane.state, lane.claim, lane.error = LaneState.QUEUED, None, None
-        lane.turn += 1
+        lane.turn, lane.deaths = lane.turn + 1, 0
         queue = queue_name(lane.role, lane_model(lane))
         self._enqueue(session, WORKFLOW, queue, lane.run_id, lane.id, lane.turn)
 

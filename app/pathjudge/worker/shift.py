@@ -3,20 +3,23 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractContextManager, asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
+from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from pathjudge.db.database import Database
 from pathjudge.db.tables import Lane
 from pathjudge.errors import StorageError
+from pathjudge.inference.calls import EndpointError
 from pathjudge.inference.local import LocalHost, LocalModel, load_weights
 from pathjudge.inference.model import Model
 from pathjudge.inference.remote import RemoteModel
 from pathjudge.runs.runs import lane_model
+from pathjudge.slides.jobs import MOST_DEATHS
 from pathjudge.worker.lanes import begin_write
 from pathjudge.worker.queues import Queues
 
@@ -80,10 +83,44 @@ class Shift:
 
         return await transact(self.tools.db.write, fenced)
 
+    async def store(self, work: Callable[[Session], None]) -> None:
+        """Write results. Whatever killed earlier workers, the model has got past it."""
+
+        def alive(session: Session) -> None:
+            work(session)
+            if self.model.in_process:
+                self._set_deaths(1, session)
+
+        await self.write(alive)
+
+    @asynccontextmanager
+    async def hold(self, load: Callable[[Model], T]) -> AsyncIterator[T]:
+        """A death is counted beforehand and taken back, so only the model at work is blamed."""
+        async with self.tools.local.turn(self.lane.role):
+            if self.lane.deaths >= MOST_DEATHS:
+                raise EndpointError(
+                    f"{MOST_DEATHS} processes died while they ran it, as when the memory runs out; "
+                    "lower its concurrency or --max-image-size, or use a larger machine"
+                )
+            await self.write(partial(self._set_deaths, self.lane.deaths + 1))
+            try:
+                yield await self.tools.local.load(self.model, self.lane.role, load)
+            finally:
+                with suppress(StorageError):
+                    await asyncio.to_thread(self._survived)
+
+    def _survived(self) -> None:
+        with self.tools.db.write() as session:
+            self._set_deaths(0, session)
+
+    def _set_deaths(self, deaths: int, session: Session) -> None:
+        ours = update(Lane).filter_by(id=self.lane.id, claim=self.lane.claim)
+        session.execute(ours.values(deaths=deaths))
+
     @asynccontextmanager
     async def connect(self, *, has_answered: bool) -> AsyncIterator[RemoteModel | LocalModel]:
         if self.model.in_process:
-            async with self.tools.local.hold(self.model, self.lane.role, load_weights) as weights:
+            async with self.hold(load_weights) as weights:
                 yield LocalModel(self.tools.local, self.model, weights)
             return
         remote = RemoteModel(self.model, has_answered=has_answered)

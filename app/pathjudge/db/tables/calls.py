@@ -7,6 +7,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     UniqueConstraint,
+    false,
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -56,12 +57,14 @@ class _Call:
 class Answer(_Call, Base):
     __tablename__ = "answers"
     __table_args__ = (
-        unique_where("uq_answer", "error IS NULL", "series_id", "key"),
-        Index(None, "series_id"),
+        unique_where("uq_answer", "error IS NULL AND NOT retired", "series_id", "key"),
+        Index(None, "series_id", "key"),
     )
 
     text: Mapped[str | None]
     """None where the model refused or said nothing, or the call failed."""
+    retired: Mapped[bool] = mapped_column(server_default=false())
+    """Its runs keep it, but no other may reuse it."""
 
 
 class Verdict(_Call, Base):

@@ -63,6 +63,8 @@ class Lane(Base):
     """Counts the times it was queued. A workflow from an earlier turn has nothing to do."""
     claim: Mapped[str | None]
     """Set anew by whoever starts the work; a write under another claim is refused."""
+    deaths: Mapped[int] = mapped_column(server_default="0")
+    """How often its model was taken up in process, and neither put down nor heard from."""
 
 
 class LaneAnswer(Base):

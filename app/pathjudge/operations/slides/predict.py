@@ -13,7 +13,7 @@ from pathjudge.operations import benchmarks
 from pathjudge.operations.command import Counting
 from pathjudge.reports.classifiers.build import PREDICTIONS
 from pathjudge.reports.classifiers.heat_maps import FOLDER, draw_heat_maps
-from pathjudge.reports.folder import replace_files
+from pathjudge.reports.folder import claim_folder, one_of, replace_files
 from pathjudge.slides import cohort
 from pathjudge.slides.features import find_features
 from pathjudge.slides.files import find_slides
@@ -67,8 +67,8 @@ def predict(request: Request, observer: Counting) -> Rows:
     if request.labels:
         tables[PATIENTS] = _patient_rows(card, entries, probabilities)
     out, model = request.out, request.model.stem
-    stale = [path.relative_to(out).as_posix() for path in (out / FOLDER / model).glob("*.jpg")]
-    replace_files(out, {name: _csv(rows) for name, rows in tables.items()}, [PATIENTS, *stale])
+    stale = f"{one_of(PATIENTS)}|{_heat_maps(request)}"
+    replace_files(out, {name: _csv(rows) for name, rows in tables.items()}, stale)
     if request.heat_maps and card.pooling is not Pooling.MEAN:
         attention = [(file, {model: each}) for file, (_, each) in zip(files, found, strict=True)]
         drawn = draw_heat_maps(attention, slides, out, partial(observer.count, "heat maps"))
@@ -101,9 +101,12 @@ def _chosen(request: Request, card: Card, observer: Counting) -> dict[Entry, Pat
 def _check_out(request: Request) -> None:
     if (request.out / "report.json").exists():
         raise InputError(f"{request.out} holds a report. Choose another --out.")
-    if request.labels and request.labels.resolve() == (request.out / PATIENTS).resolve():
-        raise InputError(f"The results would overwrite your {PATIENTS}. Choose another --out.")
-    benchmarks.prepare_out(request.out, *filter(None, [request.labels]))
+    more = [one_of(PATIENTS)] * bool(request.labels) + [_heat_maps(request)] * request.heat_maps
+    claim_folder(request.out, "|".join([one_of(PREDICTIONS), *more]), request.labels)
+
+
+def _heat_maps(request: Request) -> str:
+    return rf"{FOLDER}/{one_of(request.model.stem)}/[^/]+\.jpg"
 
 
 def _slide_rows(

@@ -1,7 +1,6 @@
 """Cross-validate models on labelled slides, and publish the benchmark."""
 
 import io
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,14 +8,14 @@ from pathlib import Path
 
 from pathjudge.classifiers.task import Task
 from pathjudge.db.database import Database
-from pathjudge.errors import InputError
 from pathjudge.operations import benchmarks
 from pathjudge.operations.command import Counting
 from pathjudge.reports.classifiers import slides as told
 from pathjudge.reports.classifiers.build import build_benchmark
+from pathjudge.reports.classifiers.files import PICTURES, claim_for_benchmark
 from pathjudge.reports.classifiers.heat_maps import Drawn, draw_heat_maps, heat_map_section
 from pathjudge.reports.classifiers.schema import BenchmarkReport
-from pathjudge.reports.folder import replace_files
+from pathjudge.reports.folder import claim_folder, one_of, replace_files
 from pathjudge.slides.features import FeatureFile
 from pathjudge.slides.files import find_slides
 from pathjudge.slides.recipe import Pooling, Recipe
@@ -27,7 +26,8 @@ from pathjudge.tables.writer import write_csv
 
 _SPLITS = "splits.csv"
 _MODEL = f"[^/]+-({'|'.join(Pooling)})"
-_OURS = re.compile(rf"models/{_MODEL}\.safetensors|heatmaps/{_MODEL}/[^/]+\.jpg")
+_MODELS = rf"models/{_MODEL}\.safetensors"
+_HEAT_MAPS = rf"heatmaps/{_MODEL}/[^/]+\.jpg"
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,13 @@ def train(db: Database, request: Request, observer: Counting) -> BenchmarkReport
     cautions = list(told.cautions(study))
     for caution in cautions:
         observer.note(f"Warning: {caution}")
-    inputs = list(filter(None, [sources.labels, sources.tasks, sources.confusable]))
-    if (out / _SPLITS).resolve() in [path.resolve() for path in inputs]:
-        raise InputError(f"The folds would overwrite your {_SPLITS}. Choose another --out.")
-    benchmarks.prepare_out(out, *inputs, *filter(None, [sources.splits]))
+    inputs = sources.labels, sources.tasks, sources.confusable
+    claim_for_benchmark(out, *inputs, sources.splits, exports=request.exports)
+    more = [one_of(_SPLITS)] * _writes_splits(study, out) + [
+        _HEAT_MAPS,
+        PICTURES,
+    ] * request.heat_maps
+    claim_folder(out, "|".join([_MODELS, *more]), *inputs)
 
     models: list[Fitted] = []
     tasks: list[Task] = []
@@ -98,11 +101,15 @@ def train(db: Database, request: Request, observer: Counting) -> BenchmarkReport
     return result.report
 
 
+def _writes_splits(study: Study, out: Path) -> bool:
+    given = study.sources.splits
+    return not given or given.resolve() != (out / _SPLITS).resolve()
+
+
 def _save(study: Study, models: Sequence[Fitted], out: Path) -> None:
     """An earlier run's models and heat maps go, since they would pass for this one's."""
     files = {f"models/{model.slug}.safetensors": model.saved for model in models}
-    given = study.sources.splits
-    if not given or given.resolve() != (out / _SPLITS).resolve():
+    if _writes_splits(study, out):
         rows = [
             [patient, fold.name, side]
             for fold in study.arms[0].folds
@@ -111,9 +118,7 @@ def _save(study: Study, models: Sequence[Fitted], out: Path) -> None:
         ]
         write_csv(text := io.StringIO(newline=""), ["case_id", "fold", "split"], rows)
         files[_SPLITS] = text.getvalue().encode()
-    found = [*out.glob("models/*"), *out.glob("heatmaps/*/*")]
-    names = [path.relative_to(out).as_posix() for path in found]
-    replace_files(out, files, filter(_OURS.fullmatch, names))
+    replace_files(out, files, f"{_MODELS}|{_HEAT_MAPS}")
 
 
 def _draw(

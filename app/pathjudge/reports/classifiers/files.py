@@ -1,6 +1,5 @@
 """The files of a benchmark's report."""
 
-import re
 from base64 import b64encode
 from pathlib import Path
 
@@ -9,14 +8,19 @@ from pathjudge.reports.classifiers.build import PREDICTIONS, Result
 from pathjudge.reports.classifiers.figures import benchmark_figures
 from pathjudge.reports.classifiers.tables import benchmark_tables
 from pathjudge.reports.exports import exported
-from pathjudge.reports.folder import replace_files
+from pathjudge.reports.folder import claim_folder, one_of, replace_files
 from pathjudge.reports.page import render_page
 
-FILES = ("report.html", "report.json", PREDICTIONS)
-_OURS = re.compile(
-    r"pictures/[0-9]+\.jpg|tables\.xlsx|(figures|tables)/(overview|(leaderboard|pairs|classes|"
+PICTURES = r"pictures/[0-9]+\.jpg"
+_FILES = one_of("report.html", "report.json", PREDICTIONS)
+_EXPORTS = (
+    r"tables\.xlsx|(figures|tables)/(overview|(leaderboard|pairs|classes|"
     r"confusion|reliability|wordings|robustness|groups|section)(-[0-9]+)+)\.(svg|pdf|csv|tex)"
 )
+
+
+def claim_for_benchmark(folder: Path, *inputs: Path | None, exports: bool) -> None:
+    claim_folder(folder, f"{_FILES}|{_EXPORTS}" if exports else _FILES, *inputs)
 
 
 def render_benchmark(result: Result) -> str:
@@ -34,8 +38,7 @@ def render_benchmark(result: Result) -> str:
 def benchmark_files(result: Result, *, exports: bool) -> dict[str, bytes]:
     """``exports`` adds the figures as SVG and PDF, and the tables as CSV, XLSX and LaTeX."""
     report = result.report
-    # A spreadsheet may hold the predictions open. That failure comes first, and changes nothing.
-    files = {PREDICTIONS: result.files[PREDICTIONS], **result.files}
+    files = dict(result.files)
     files["report.html"] = render_benchmark(result).encode()
     files["report.json"] = (report.model_dump_json(indent=2) + "\n").encode()
     if exports:
@@ -44,6 +47,4 @@ def benchmark_files(result: Result, *, exports: bool) -> dict[str, bytes]:
 
 
 def write_benchmark(result: Result, folder: Path, *, exports: bool) -> None:
-    found = [*folder.glob("*.xlsx"), *folder.glob("*/*.*")]
-    names = [path.relative_to(folder).as_posix() for path in found]
-    replace_files(folder, benchmark_files(result, exports=exports), filter(_OURS.fullmatch, names))
+    replace_files(folder, benchmark_files(result, exports=exports), f"{PICTURES}|{_EXPORTS}")

@@ -55,7 +55,7 @@ def draw_heat_maps(
             drawn.problems.append(Problem(f"no heat map: {error}", file.path.stem))
         else:
             files = {heat_map_name(m, file): _jpeg(heat_map(back, a)) for m, a in by_model.items()}
-            replace_files(out, files, ())
+            replace_files(out, files)
             drawn.names.update(files)
         progress(done, len(at_hand))
     return drawn

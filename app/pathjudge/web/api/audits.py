@@ -102,7 +102,8 @@ def follow_audit(service: Serving, id: Id) -> AuditView:
 @routes.get("/{id}/report", dependencies=RESEARCHER)
 def get_audit_report(service: Serving, id: Id) -> AuditReport:
     with service.db.read() as session:
-        return build_audit(session, audits.get_audit(session, id))
+        audit = audits.get_audit(session, id)
+    return build_audit(service.db, audit)
 
 
 @routes.get("/{id}/report.html", dependencies=RESEARCHER, response_class=HTMLResponse)

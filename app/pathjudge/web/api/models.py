@@ -6,8 +6,11 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from pathjudge.db.tables import RegisteredModel
+from pathjudge.errors import ConflictError
 from pathjudge.inference.model import Model
+from pathjudge.operations.check import Checked, check_model
 from pathjudge.runs import registry
+from pathjudge.runs.states import LaneRole
 from pathjudge.web.access import ADMIN, RESEARCHER, router
 from pathjudge.web.context import Id, Page, Paging, Serving
 
@@ -52,6 +55,16 @@ def change_model(service: Serving, id: Id, model: Model) -> ModelView:
     """Runs that exist keep the settings that they froze."""
     with service.db.write() as session:
         return _view(registry.change_model(session, id, model))
+
+
+@routes.post("/{id}/check", dependencies=ADMIN)
+def check_registered_model(service: Serving, id: Id) -> Checked:
+    """As `pathjudge check`, from the service's own machine and with its keys. No case is sent."""
+    with service.db.read() as session:
+        model = Model.model_validate(registry.get_model(session, id).settings)
+    if model.in_process:
+        raise ConflictError("Only workers load this model. Run `pathjudge check` on one of them.")
+    return check_model(model, list(LaneRole))
 
 
 @routes.delete("/{id}", dependencies=ADMIN, status_code=204)

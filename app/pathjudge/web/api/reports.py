@@ -11,9 +11,11 @@ from fastapi.responses import HTMLResponse
 from pydantic import Field
 
 from pathjudge.db.types import LARGEST_ID
+from pathjudge.reports.analysis import Analysis, read_analysis
 from pathjudge.reports.answers import JudgedAnswer, find_answers, read_answers
 from pathjudge.reports.build import build_report
-from pathjudge.reports.files import write_answers_csv, write_everything
+from pathjudge.reports.declared import declared_breakdowns
+from pathjudge.reports.files import write_answers_csv, write_report
 from pathjudge.reports.outcomes import load_outcomes
 from pathjudge.reports.page import render_report
 from pathjudge.reports.schema import Report
@@ -40,7 +42,16 @@ async def _run_ids(
     return list(dict.fromkeys([id, *beside]))
 
 
+async def _breakdowns(
+    by: Annotated[
+        list[str], Query(description="Attributes to break down by, though they are withheld.")
+    ] = [],  # noqa: B006
+) -> Analysis:
+    return read_analysis({"by": by or None})
+
+
 Runs = Annotated[list[int], Depends(_run_ids)]
+By = Annotated[Analysis, Depends(_breakdowns)]
 
 
 def attribute_filter(pairs: list[str]) -> dict[str, str]:
@@ -48,16 +59,14 @@ def attribute_filter(pairs: list[str]) -> dict[str, str]:
 
 
 @routes.get("/report", dependencies=RESEARCHER)
-def get_report(service: Serving, runs: Runs) -> Report:
+def get_report(service: Serving, runs: Runs, by: By) -> Report:
     """The same as `report.json`. While the run is going, what is still to come is `unresolved`."""
-    with service.db.read() as session:
-        outcomes = load_outcomes(session, *runs)
-        return build_report(session, outcomes)
+    return build_report(service.db, runs, by)[1]
 
 
 @routes.get("/report.html", dependencies=RESEARCHER, response_class=HTMLResponse)
-def get_report_page(service: Serving, runs: Runs) -> Response:
-    return HTMLResponse(render_report(get_report(service, runs)), headers=REPORT_POLICY)
+def get_report_page(service: Serving, runs: Runs, by: By) -> Response:
+    return HTMLResponse(render_report(get_report(service, runs, by)), headers=REPORT_POLICY)
 
 
 @routes.get("/answers", dependencies=RESEARCHER)
@@ -73,24 +82,29 @@ def list_answers(
     """One for every case and model, with its text exactly as stored."""
     with service.db.read() as session:
         outcomes = load_outcomes(session, id)
-        wanted = attribute_filter(attribute)
-        places = window.among(
-            find_answers(outcomes, model=model, outcome=outcome, case_id=case_id, attributes=wanted)
-        )
-        return window.page(list(read_answers(session, outcomes, places.items)), places.total)
+    wanted = attribute_filter(attribute)
+    places = window.among(
+        find_answers(outcomes, model=model, outcome=outcome, case_id=case_id, attributes=wanted)
+    )
+    return window.page(list(read_answers(service.db, outcomes, places.items)), places.total)
 
 
 @routes.get("/answers.csv", dependencies=EXPORT, **returns(CSV))
 def export_answers(service: Serving, id: Id) -> Response:
-    table = io.StringIO(newline="")
     with service.db.read() as session:
         outcomes = load_outcomes(session, id)
-        write_answers_csv(table, outcomes, read_answers(session, outcomes, find_answers(outcomes)))
-    return download(f"run-{id}-answers.csv", CSV, lambda out: out.write(table.getvalue().encode()))
+
+    def write(out: IO[bytes]) -> None:
+        answers = read_answers(service.db, outcomes, find_answers(outcomes))
+        table = io.TextIOWrapper(out, encoding="utf-8", newline="")
+        write_answers_csv(table, list(declared_breakdowns(outcomes)[0]), answers)
+        table.detach()
+
+    return download(f"run-{id}-answers.csv", CSV, write)
 
 
 @routes.get("/report.zip", dependencies=EXPORT, **returns(ZIP))
-def export_report(service: Serving, runs: Runs) -> Response:
+def export_report(service: Serving, runs: Runs, by: By) -> Response:
     """The report with its figures (SVG, PDF), tables (CSV, XLSX, LaTeX) and answers."""
 
     def write(out: IO[bytes]) -> None:
@@ -98,10 +112,9 @@ def export_report(service: Serving, runs: Runs) -> Response:
             tempfile.TemporaryDirectory() as folder,
             zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive,
         ):
-            with service.db.read() as session:
-                outcomes = load_outcomes(session, *runs)
-                write_everything(session, outcomes, build_report(session, outcomes), Path(folder))
-            for path in sorted(Path(folder).rglob("*.*")):
+            outcomes, report = build_report(service.db, runs, by)
+            write_report(service.db, outcomes, report, Path(folder), exports=True)
+            for path in sorted(Path(folder).rglob("[!.]*.*")):
                 archive.write(path, path.relative_to(folder))
 
     return download(f"run-{runs[0]}.zip", ZIP, write)

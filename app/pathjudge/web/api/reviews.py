@@ -145,8 +145,11 @@ def download_sheet(service: Serving, id: Id, grader: str) -> Response:
     with service.db.read() as session:
         review = reviews.get_review(session, id)
         rubric = parse_rubric(run_rubric(session, review.run_id)).text
-        sheet = export_sheet(session, review, grader, rubric=rubric)
-    return download(f"review-{id}.xlsx", XLSX, lambda out: out.write(sheet))
+    return download(
+        f"review-{id}.xlsx",
+        XLSX,
+        lambda out: export_sheet(service.db, id, grader, out, rubric=rubric),
+    )
 
 
 @routes.post("/reviews/{id}/sheet", dependencies=allow(Role.RESEARCHER, action=Action.GRADED))
@@ -154,9 +157,6 @@ def upload_sheet(
     service: Serving, request: Request, id: Id, grader: Annotated[str, Form()], file: UploadFile
 ) -> SheetRead:
     """Read a filled workbook back. If any row is wrong, nothing is stored."""
-    with service.db.write() as session:
-        table, changed = import_sheet(
-            session, reviews.get_review(session, id), grader, as_upload(file)
-        )
+    table, changed = import_sheet(service.db, id, grader, as_upload(file))
     describe_call(request, f"sheet of {grader}")
     return SheetRead(changed=changed, warnings=table.warnings)

@@ -8,13 +8,15 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from pathjudge.cases import datasets
-from pathjudge.cases.groups import breakdowns
+from pathjudge.db.database import Database
 from pathjudge.db.tables import Dataset, Opening, Review, Run
 from pathjudge.grading.overview import overview
 from pathjudge.operations import submission_scores
 from pathjudge.operations.runs import follow_run
 from pathjudge.reports.answers import find_answers, read_answers
+from pathjudge.reports.declared import declared_breakdowns
 from pathjudge.reports.outcomes import load_outcomes
+from pathjudge.reports.plausibility import plausibility
 from pathjudge.runs.registry import judge_names, registered_names
 from pathjudge.runs.runs import get_run, listed_runs
 from pathjudge.runs.states import ACTIVE_RUN
@@ -92,20 +94,18 @@ def run_page(service: Serving, request: Request, id: Id) -> Response:
             "erased": run.erased,
             "dataset": datasets.get_dataset(session, run.dataset_id),
         }
-        if run.status not in ACTIVE_RUN:
-            values |= _results(session, run)
-        return render(request, "run", **values)
+    if run.status not in ACTIVE_RUN:
+        values |= _results(service.db, run) | _neighbours(service.db, run)
+    return render(request, "run", **values)
 
 
-def _results(session: Session, run: Run) -> dict[str, object]:
-    outcomes = load_outcomes(session, run.id)
+def _results(db: Database, run: Run) -> dict[str, object]:
+    with db.read() as session:
+        outcomes = load_outcomes(session, run.id)
     counts = {
         name: Counter(r.outcome for r in results) for name, results in outcomes.results.items()
     }
-    reviews = select(Review).filter_by(dataset_id=run.dataset_id).order_by(Review.id.desc())
-    others = listed_runs().where(
-        Run.dataset_id == run.dataset_id, Run.id != run.id, Run.status.not_in(ACTIVE_RUN)
-    )
+    shown, withheld = declared_breakdowns(outcomes)
     every = [result for results in outcomes.results.values() for result in results]
     return {
         "scores": [
@@ -113,18 +113,30 @@ def _results(session: Session, run: Run) -> dict[str, object]:
             for name in sorted(counts, key=lambda name: -counts[name][Outcome.CORRECT])
         ],
         "outcomes": list(Outcome),
-        "judges": judge_names(session),
+        "alarms": plausibility(db, outcomes).alarms,
         "causes": Counter(result.cause for result in every if result.cause).most_common(3),
         "without_verdict": any(result.item and result.cause for result in every),
-        "attributes": list(breakdowns(outcomes.cases)[0]),
-        "reviews": [
-            overview(session, each) for each in session.scalars(reviews.limit(_RECENT)).all()
-        ],
-        "others": [
-            follow_run(session, each)
-            for each in session.scalars(others.order_by(Run.id.desc()).limit(_RECENT)).all()
-        ],
+        "attributes": list(shown),
+        "withheld": withheld,
     }
+
+
+def _neighbours(db: Database, run: Run) -> dict[str, object]:
+    reviews = select(Review).filter_by(dataset_id=run.dataset_id).order_by(Review.id.desc())
+    others = listed_runs().where(
+        Run.dataset_id == run.dataset_id, Run.id != run.id, Run.status.not_in(ACTIVE_RUN)
+    )
+    with db.read() as session:
+        return {
+            "judges": judge_names(session),
+            "reviews": [
+                overview(session, each) for each in session.scalars(reviews.limit(_RECENT)).all()
+            ],
+            "others": [
+                follow_run(session, each)
+                for each in session.scalars(others.order_by(Run.id.desc()).limit(_RECENT)).all()
+            ],
+        }
 
 
 @routes.get("/runs/{id}/answers", dependencies=RESEARCHER)
@@ -140,17 +152,17 @@ def answers_page(
     window = Window(offset, _PICTURES_ON_A_PAGE)
     with service.db.read() as session:
         outcomes = load_outcomes(session, id)
-        groups = breakdowns(outcomes.cases)[0]
-        chosen = next((each for each in Outcome if each == outcome), None)
-        wanted = attribute_filter([group])
-        shown = window.among(
-            find_answers(outcomes, model=model or None, outcome=chosen, attributes=wanted)
-        )
-        answers = read_answers(session, outcomes, shown.items)
-        rows = [
-            (answer, outcomes.cases[position], outcomes.results[name][position].grading)
-            for answer, (position, name) in zip(answers, shown.items, strict=True)
-        ]
+    groups = declared_breakdowns(outcomes)[0]
+    chosen = next((each for each in Outcome if each == outcome), None)
+    wanted = attribute_filter([group])
+    shown = window.among(
+        find_answers(outcomes, model=model or None, outcome=chosen, attributes=wanted)
+    )
+    answers = read_answers(service.db, outcomes, shown.items)
+    rows = [
+        (answer, outcomes.cases[position], outcomes.results[name][position].grading)
+        for answer, (position, name) in zip(answers, shown.items, strict=True)
+    ]
     return render(
         request,
         "answers",

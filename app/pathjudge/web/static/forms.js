@@ -64,8 +64,9 @@ function withFields(text, reply) {
   return text.replace(/{(\w+)}/g, (_, name) => encodeURIComponent(reply[name]));
 }
 
-function filled(id, reply) {
-  const shown = document.getElementById(id).content.firstElementChild.cloneNode(true);
+function filled(template, reply) {
+  const shown = template.cloneNode(true);
+  const lists = [...shown.querySelectorAll("[data-each]")].map((list) => [list, list.removeChild(list.firstElementChild)]);
   for (const part of shown.querySelectorAll("[data-if]")) part.hidden = !reply[part.dataset.if].length;
   for (const link of shown.querySelectorAll("[data-href]")) link.href = withFields(link.dataset.href, reply);
   for (const part of shown.querySelectorAll("[data-field]")) {
@@ -74,7 +75,9 @@ function filled(id, reply) {
     else if (part.tagName === "DL") part.append(...definitions(Object.entries(value)));
     else if (part.tagName === "DIV") part.append(problemList(value));
     else part.textContent = [value].flat().join(", ");
+    if ("class" in part.dataset) part.classList.add(value);
   }
+  for (const [list, item] of lists) list.append(...reply[list.dataset.each].map((each) => filled(item, each)));
   return shown;
 }
 
@@ -89,6 +92,7 @@ document.addEventListener("submit", async (event) => {
   const label = button.textContent;
   outputs.get(form)?.remove();
   button.disabled = true;
+  button.textContent = setting(form, "busy") ?? label;
   const request = await send(form, (share) => {
     button.textContent = share < 1 ? `Uploading ${Math.floor(100 * share)}%` : "Checking…";
   });
@@ -100,7 +104,8 @@ document.addEventListener("submit", async (event) => {
   }
   button.textContent = label;
   button.disabled = false;
-  const output = succeeded ? filled(setting(form, "show"), request.response) : refusal(request);
+  const template = document.getElementById(setting(form, "show"))?.content.firstElementChild;
+  const output = succeeded ? filled(template, request.response) : refusal(request);
   output.role = succeeded ? "status" : "alert";
   outputs.set(form, output);
   form.after(output);

@@ -1,0 +1,83 @@
+"""Know pathjudge's files by their content, in a folder that has no ledger.
+
+The first release kept none, and a copied folder may have lost it. What is not known for sure is
+taken to be the user's.
+"""
+
+import json
+import re
+import zipfile
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+_REPORT_KEYS = ({"format", "run"}, {"tasks", "leading_metric"}, {"baseline", "rubric_version"})
+_HEAD_BYTES = 2**16
+# Every text in our tables is quoted, which no spreadsheet keeps when it saves one.
+_BESIDE_A_REPORT = {
+    "answers.csv": rb'case_id,model,answer,outcome,reference,reason,error,finish_reason,.*\r\n"',
+    "answers.jsonl": rb'\{"case_id":".*?","model":"',
+    "predictions.csv": rb'task,model,id,patient,label,prediction,unresolved.*\r\n"',
+    "splits.csv": rb'case_id,fold,split\r\n"',
+}
+_OF_SLIDES_PREDICT = {
+    "predictions.csv": rb'id,.*,trained_on\r\n"',
+    "patients.csv": rb'id,(label,)?prediction,slides,slides_agree\r\n"',
+}
+_TWINS = {".svg": ".pdf", ".pdf": ".svg", ".csv": ".tex", ".tex": ".csv"}
+
+
+def written_without_ledger(folder: Path, names: Iterable[str]) -> set[str]:
+    report = _our_report(folder)
+    has_predicted = _starts(folder / "predictions.csv", _OF_SLIDES_PREDICT["predictions.csv"])
+
+    def is_model(path: Path) -> bool:
+        return _starts(path, rb'(?s).{8}\{"__metadata__":\{"pathjudge":')
+
+    def is_ours(name: str) -> bool:
+        path, place = folder / name, name.rpartition("/")[0]
+        if place.startswith("heatmaps/"):
+            model = folder / "models" / f"{path.parent.name}.safetensors"
+            return path.suffix == ".jpg" and (has_predicted or is_model(model))
+        if place == "models":
+            return is_model(path)
+        if name in _OF_SLIDES_PREDICT and _starts(path, _OF_SLIDES_PREDICT[name]):
+            return True
+        if not report:
+            return False
+        if name == "report.html":
+            return b"pathjudge is a research tool, not a diagnostic device" in path.read_bytes()
+        if name in ("tables.xlsx", "answers.xlsx"):
+            return any(folder.glob("tables/*.tex")) and _is_unsaved_workbook(path)
+        if place in ("figures", "tables"):
+            twin = _TWINS.get(path.suffix)
+            exported = _is_unsaved_workbook(folder / "tables.xlsx")
+            return bool(twin and path.with_suffix(twin).exists()) and exported
+        if place == "pictures":
+            return json.dumps(name).encode() in report
+        return name == "report.json" or _starts(path, _BESIDE_A_REPORT.get(name, rb"(?!)"))
+
+    return set(filter(is_ours, names))
+
+
+def _our_report(folder: Path) -> bytes | None:
+    with suppress(OSError, ValueError, TypeError, RecursionError):
+        content = (folder / "report.json").read_bytes()
+        keys = set(json.loads(content))
+        if any(known <= keys for known in _REPORT_KEYS):
+            return content
+    return None
+
+
+def _starts(path: Path, pattern: bytes) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return bool(re.match(pattern, file.read(_HEAD_BYTES)))
+    return False
+
+
+def _is_unsaved_workbook(path: Path) -> bool:
+    with suppress(OSError, KeyError, zipfile.BadZipFile), zipfile.ZipFile(path) as parts:
+        with parts.open("docProps/core.xml") as file:
+            properties = file.read(_HEAD_BYTES)
+        return b">openpyxl<" in properties and b"lastModifiedBy" not in properties
+    return False
