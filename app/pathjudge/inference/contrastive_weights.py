@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pathjudge.errors import InputError, PathjudgeError
+from pathjudge.inference.checkpoints import load_network, load_processor
 from pathjudge.inference.contrastive import Contrastive
 from pathjudge.inference.weights import best_device
 from pathjudge.text import shorten
@@ -166,12 +167,8 @@ def _transformers(model: Contrastive) -> _Parts:
             "it does not score images against captions, as CLIP and SigLIP do. "
             "Serve a generative model, and write NAME@BASE_URL."
         )
-    network, loading = transformers.AutoModel.from_pretrained(
-        **source, dtype=torch.float32, output_loading_info=True
-    )
-    if missing := sorted(loading["missing_keys"]):
-        raise ValueError(f"its files lack weights, such as {missing[0]}")
-    processor = transformers.AutoProcessor.from_pretrained(**source)
+    network = load_network(transformers.AutoModel, **source, dtype=torch.float32)
+    processor = load_processor(transformers.AutoProcessor, **source)
     # SigLIP reads the last position, and was trained with its texts padded to the full length.
     padding = "max_length" if config.model_type.startswith("siglip") else "longest"
     longest = config.text_config.max_position_embeddings

@@ -14,9 +14,13 @@ import transformers
 from PIL import Image
 
 from pathjudge.inference.calls import CallError, Message, Question, Reply
+from pathjudge.inference.checkpoints import load_network, load_processor
 from pathjudge.inference.likelihood import Likelihoods, fork
 from pathjudge.inference.model import Model
+from pathjudge.inference.replies import is_marker
 from pathjudge.text import storable
+
+_TOKEN_IDS = "bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id"
 
 
 def best_device() -> Any:
@@ -37,7 +41,7 @@ class Weights:
         config = transformers.AutoConfig.from_pretrained(**source)
         self._sees = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
         if self._sees:
-            self._processor = transformers.AutoProcessor.from_pretrained(**source)
+            self._processor = load_processor(transformers.AutoProcessor, **source)
             self._tokenizer = self._processor.tokenizer
             loader = transformers.AutoModelForImageTextToText
         else:
@@ -46,7 +50,8 @@ class Weights:
         self._device = best_device()
         # Most CPUs only emulate half precision, several times slower.
         dtype = torch.float32 if self._device == "cpu" else "auto"
-        self._network = loader.from_pretrained(**source, dtype=dtype).to(self._device).eval()
+        self._network = load_network(loader, **source, dtype=dtype).to(self._device).eval()
+        _forget_sampling(self._network)
         self._longest = getattr(config.get_text_config(), "max_position_embeddings", None)
         self._served_by = ", ".join(
             [
@@ -69,9 +74,10 @@ class Weights:
         inputs = self._inputs(messages, model)
         length = inputs["input_ids"].shape[1]
         self._check_length(length + model.token_limit)
-        sampling: dict[str, Any] = {"do_sample": False}
+        # Unless told, transformers draws from the 50 likeliest tokens only.
+        sampling: dict[str, Any] = {"do_sample": False, "top_k": 0}
         if model.temperature > 0:
-            sampling = {"do_sample": True, "temperature": model.temperature, "top_p": model.top_p}
+            sampling |= {"do_sample": True, "temperature": model.temperature, "top_p": model.top_p}
         if model.seed is not None:
             torch.manual_seed(model.seed)
 
@@ -93,8 +99,9 @@ class Weights:
             # A reply that ends before the others is filled up.
             end = next((at + 1 for at, token in enumerate(row) if token in ends), None)
             ids = row[:end]
+            said = [token for token in ids if token not in ends and token not in self._unsaid]
             reply = Reply(
-                content=storable(self._tokenizer.decode(ids, skip_special_tokens=True)),
+                content=storable(self._tokenizer.decode(said, skip_special_tokens=False)),
                 finish_reason="length" if len(ids) >= model.token_limit and not end else "stop",
                 prompt_tokens=prompt_tokens,
                 completion_tokens=len(ids),
@@ -118,6 +125,13 @@ class Weights:
             (each, replace(reply, prompt_tokens=fork(rows)))
             for each, rows in zip(weights, prompts, strict=True)
         ]
+
+    @cached_property
+    def _unsaid(self) -> set[int]:
+        """The special tokens, but for those by which thinking is cut from an answer later."""
+        added = self._tokenizer.added_tokens_decoder
+        special = {*self._tokenizer.all_special_ids, *(at for at in added if added[at].special)}
+        return {at for at in special if not is_marker(self._tokenizer.convert_ids_to_tokens(at))}
 
     @cached_property
     def _likelihoods(self) -> Likelihoods:
@@ -177,6 +191,13 @@ class Weights:
                 f"the prompt and reply need {tokens:,} tokens and the model takes "
                 f"{self._longest:,}; lower its token limit or shorten the text"
             )
+
+
+def _forget_sampling(network: Any) -> None:
+    """transformers takes each setting that a call leaves open from the model's own config."""
+    for part in network.modules():
+        if own := getattr(part, "generation_config", None):
+            part.generation_config = type(own)(**{key: getattr(own, key) for key in _TOKEN_IDS})
 
 
 def _with_commit(model: Model) -> str:
