@@ -1,5 +1,6 @@
 """Slides joined with their features, and checked to belong together."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from pathjudge.errors import InputError, Problem
 from pathjudge.slides.bags import Bag
-from pathjudge.slides.features import FeatureFile, describe, read_features
+from pathjudge.slides.features import Cut, FeatureFile, describe, has_no_tiles, read_features
 from pathjudge.slides.files import slide_key
 from pathjudge.slides.labels import Entry
 from pathjudge.slides.tiling import Embedding
@@ -29,15 +30,16 @@ def with_features(
     for entry in entries:
         candidates = found.get(slide_key(entry.slide), [])
         name = f"the slide {shorten(entry.slide, 120)!r}"
-        if len(candidates) == 1:
-            paths[entry] = candidates[0]
-        elif candidates:
+        if len(candidates) > 1:
             both = " and ".join(map(str, candidates[:2]))
             table.refuse(entry.row, f"{name} has several feature files: {both}")
+        elif candidates and not has_no_tiles(candidates[0]):
+            paths[entry] = candidates[0]
         elif not skip_missing:
-            table.refuse(entry.row, f"{name} has no feature file. Embed it, or use --skip-missing")
+            lack = f"no tiles in {candidates[0]}" if candidates else "no feature file"
+            table.refuse(entry.row, f"{name} has {lack}. Embed it, or use --skip-missing")
     if not paths and not table.problems:
-        table.refuse(None, "none of its slides has a feature file")
+        table.refuse(None, "none of its slides has a feature file with tiles")
     table.check()
     return paths
 
@@ -64,21 +66,34 @@ def made_by(files: Sequence[FeatureFile]) -> tuple[str | None, Embedding | None]
     return name, next((file.origin.embedding for file in files if file.origin), None)
 
 
+def usual_cut(files: Sequence[FeatureFile]) -> Cut | None:
+    cuts = Counter(file.cut for file in files if file.cut)
+    return max(cuts, key=cuts.__getitem__, default=None)
+
+
 def check_alike(
-    files: Sequence[FeatureFile], width: int, name: str | None, embedding: Embedding | None, to: str
+    files: Sequence[FeatureFile],
+    width: int,
+    name: str | None,
+    embedding: Embedding | None,
+    to: str,
+    cut: Cut | None = None,
 ) -> None:
     """A network would tell slides apart by how they were embedded, and not by their tissue."""
-    problems = []
+    problems, usual = [], cut or usual_cut(files)
     for file in files:
-        differences = []
+        differences, others = [], to
         if file.width != width:
             differences = [f"{file.width} features a tile, not {width}"]
         elif file.origin and embedding:
             differences = file.origin.embedding.differences(embedding)
         elif file.encoder and name and file.encoder != name:
             differences = [f"the encoder {file.encoder}, not {name}"]
+        elif file.cut and usual and file.cut != usual:
+            differences = ["{:g}× and {:g} pixels, not {:g}× and {:g}".format(*file.cut, *usual)]
+            others = to if cut else "the others"
         if differences:
-            message = f"was not embedded like {to}: {'; '.join(differences)}"
+            message = f"was not embedded like {others}: {'; '.join(differences)}"
             problems.append(Problem(message, str(file.path)))
     if problems:
         raise InputError(problems)

@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,9 @@ from pathjudge.text import shorten
 
 _ORIGIN, _SIDE = "pathjudge", "patch_size_level0"
 
+Cut = tuple[float, float]
+"""The magnification of a file's tiles and their side in pixels at it, as TRIDENT states them."""
+
 
 @dataclass(frozen=True)
 class FeatureFile:
@@ -33,6 +36,7 @@ class FeatureFile:
     """None if another program wrote it."""
     encoder: str | None
     """Its name, which TRIDENT states too."""
+    cut: Cut | None
 
 
 def write_features(
@@ -70,6 +74,13 @@ def read_origin(path: Path) -> Origin | None:
         return _origin(file)
 
 
+def has_no_tiles(path: Path) -> bool:
+    """As TRIDENT's file for a slide without tissue. A damaged file is named when it is read."""
+    with suppress(InputError), _opened(path) as file:
+        return getattr(file.get("features"), "size", None) == 0
+    return False
+
+
 def read_features(path: Path) -> Features:
     with _opened(path) as file:
         stored = file.get("features")
@@ -88,9 +99,10 @@ def read_features(path: Path) -> Features:
 def describe(path: Path, features: Features) -> FeatureFile:
     with _opened(path) as file:
         origin, encoder = _origin(file), file["features"].attrs.get("encoder")
+        cut = _cut(file)
     identity = origin.fingerprint if origin else hashlib.sha256(features.tobytes()).hexdigest()
     name = shorten(encoder) if isinstance(encoder, str) else None
-    return FeatureFile(path, len(features), features.shape[1], identity, origin, name)
+    return FeatureFile(path, len(features), features.shape[1], identity, origin, name, cut)
 
 
 def read_places(path: Path, tiles: int) -> tuple[Integers, int]:
@@ -125,6 +137,13 @@ def _origin(file: h5py.File) -> Origin | None:
         return Origin.model_validate_json(file.attrs.get(_ORIGIN, ""))
     except ValidationError:
         return None
+
+
+def _cut(file: h5py.File) -> Cut | None:
+    with suppress(KeyError, TypeError, ValueError):
+        stated = file["coords"].attrs
+        return float(stated["target_magnification"]), float(stated["patch_size"])
+    return None
 
 
 def _is_not_only_coords(path: Path) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pathjudge.classifiers.task import Classifier, Predictions, Task
-from pathjudge.slides.cohort import made_by
+from pathjudge.slides.cohort import made_by, usual_cut
 from pathjudge.slides.crossvalidation import cross_validate
 from pathjudge.slides.pairs import pair_weights
 from pathjudge.slides.patients import majority_labels, majority_prediction, slides_of
@@ -63,6 +63,7 @@ def fit(
         networks=len(trained),
         encoder=encoder,
         embedding=embedding,
+        cut=usual_cut(files),
         slides=[member.file.identity for member in arm.members if member.entry.patient in known],
     )
     saved = model_bytes(card, [each.network for each in trained])

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from pathjudge.errors import InputError, Problem
 from pathjudge.inference.weights import best_device
+from pathjudge.slides.features import Cut
 from pathjudge.slides.network import Network
 from pathjudge.slides.recipe import Pooling
 from pathjudge.slides.tiling import Embedding
@@ -30,6 +31,7 @@ class Card(BaseModel):
     encoder: str | None
     embedding: Embedding | None
     """None if another program made the features."""
+    cut: Cut | None = None
     slides: list[str]
     """The identities of the slides that it learnt from or stopped on."""
 

@@ -21,6 +21,8 @@ _SPELLINGS = {
     **dict.fromkeys(["test", "testing"], _TEST),
 }
 _FOLD = re.compile(r"(?:fold)?_?0*([0-9]{1,9})")
+# CLAM's shorter columns are filled up with NaN, so pandas writes their slide 9 as 9.0.
+_WHOLE_AS_DECIMAL = re.compile(r"([0-9]+)\.0")
 COLUMNS = (
     replace(PATIENT, required=False),
     replace(SLIDE, required=False),
@@ -40,14 +42,23 @@ class _Place(NamedTuple):
 
 
 def read_splits(
-    path: Path, options: TableOptions, entries: Sequence[Entry]
+    path: Path, options: TableOptions, entries: Sequence[Entry], *, skip_missing: bool
 ) -> tuple[Table, list[Fold]]:
-    """Each patient's or slide's test ``fold``, or its ``split`` in each, or CLAM's columns."""
+    """Each patient's or slide's test ``fold``, or its ``split`` in each, or CLAM's columns.
+
+    CLAM leaves patients out on purpose, to train on a part. Elsewhere that is likelier a slip.
+    """
     table = read_plain(path, COLUMNS, options, "splits")
     table.check()
     has = table.headers.keys()
     if not (has >= {_TRAIN, _TEST} or (has & {"case_id", "slide_id"} and has & {"fold", "split"})):
         table.refuse(None, "splits need case_id or slide_id, and fold, split or both")
+        table.check()
+    is_clams = not has & {"case_id", "slide_id"}
+    if is_clams and all(row.cells[_TRAIN].casefold() in ("true", "false") for row in table.rows):
+        table.refuse(
+            None, "this has only True and False. Give CLAM's file without _bool in its name"
+        )
         table.check()
     places = list(_places(table, entries))
     by_fold: dict[str, dict[str, _Place]] = defaultdict(dict)
@@ -62,10 +73,13 @@ def read_splits(
             first = tested[place.patient]
             folds = f"fold {place.fold} here, fold {first.fold} in row {first.row}"
             table.refuse(place.row, f"{who} is tested in two folds: {folds}")
-    patients = {entry.patient for entry in entries}
-    if not table.problems:
-        for patient in sorted(patients - {place.patient for place in places}):
-            table.refuse(None, f"the patient {shorten(patient)!r} has a label but no place here")
+    patients = {place.patient for place in places}
+    if not table.problems and not patients:
+        table.refuse(None, "none of its slides or patients has a label")
+    if not (table.problems or is_clams or skip_missing):
+        for patient in sorted({entry.patient for entry in entries} - patients):
+            message = "has a label but no place here. Give one, or use --skip-missing"
+            table.refuse(None, f"the patient {shorten(patient)!r} {message}")
     table.check()
     only_tests = not has & {"split", _TRAIN}
     result = []
@@ -91,6 +105,8 @@ def _places(table: Table, entries: Sequence[Entry]) -> Iterator[_Place]:
             table.refuse(row.number, f"the fold {shorten(written)!r} is not a whole number")
             continue
         for slide, patient, side in _stated(table, row):
+            if slide_key(slide) not in by_slide and (whole := _WHOLE_AS_DECIMAL.fullmatch(slide)):
+                slide = whole[1]
             # A slide without a label still tells where its patient is.
             found = {by_slide.get(slide_key(slide)), by_patient.get(group_key(patient))} - {None}
             if len(found) > 1:

@@ -53,16 +53,28 @@ class Study:
     """The first is that of the labels as they are, and has every slide and fold."""
     pairs: Sequence[Pair]
     missing: Sequence[Entry]
+    unplaced: Sequence[Entry]
+    """The slides of the patients that the user's splits leave out."""
     seed: int
 
 
 def read_study(sources: Sources, *, folds: int, seed: int, memory: float) -> Study:
     labels, listed = read_labels(sources.labels, sources.reading)
     found = find_features(sources.features)
-    paths = cohort.with_features(labels, listed, found, skip_missing=sources.skip_missing)
-    entries, tables = list(paths), [labels]
     # Headers that the user names are those of the labels.
     others = replace(sources.reading, columns={})
+    splits, dealt, unplaced = None, list[Fold](), []
+    if sources.splits:
+        same = sources.splits.resolve() == sources.labels.resolve()
+        reading = sources.reading if same else others
+        splits, dealt = read_splits(
+            sources.splits, reading, listed, skip_missing=sources.skip_missing
+        )
+        placed = frozenset().union(*(fold.train | fold.validation | fold.test for fold in dealt))
+        unplaced = [entry for entry in listed if entry.patient not in placed]
+        listed = [entry for entry in listed if entry.patient in placed]
+    paths = cohort.with_features(labels, listed, found, skip_missing=sources.skip_missing)
+    entries, tables = list(paths), [labels]
     tasks = [only_task(entries)]
     if len(tasks[0].classes) > limits.CLASSES:
         raise InputError(f"{labels.place} has more than {limits.CLASSES} different labels.")
@@ -73,10 +85,8 @@ def read_study(sources: Sources, *, folds: int, seed: int, memory: float) -> Stu
     if sources.confusable:
         table, pairs = read_pairs(sources.confusable, others, tasks)
         tables.append(table)
-    if sources.splits:
-        same = sources.splits.resolve() == sources.labels.resolve()
-        table, dealt = read_splits(sources.splits, sources.reading if same else others, listed)
-        tables.append(table)
+    if splits:
+        tables.append(splits)
     else:
         dealt = _own_folds(labels, entries, tasks[0], folds, seed)
     members = cohort.load_members(paths, memory)
@@ -85,7 +95,8 @@ def read_study(sources: Sources, *, folds: int, seed: int, memory: float) -> Stu
     cohort.check_alike(files, width, *cohort.made_by(files), to="the others")
     cohort.check_distinct(labels, members)
     arms = [_arm(task, members, dealt) for task in tasks]
-    return Study(sources, tables, arms, pairs, [e for e in listed if e not in paths], seed)
+    missing = [entry for entry in listed if entry not in paths]
+    return Study(sources, tables, arms, pairs, missing, unplaced, seed)
 
 
 def _own_folds(

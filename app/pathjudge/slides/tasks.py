@@ -81,6 +81,7 @@ def read_tasks(
 def _task(name: str, classes: Mapping[str, str]) -> Task:
     usual = one_spelling(classes.values())
     names = list(dict.fromkeys(usual[each] for each in classes.values()))
+    numbers = {each: number for number, each in enumerate(names)}
     if name == FINEST and len(names) < 2:
         raise InputError("All slides have the same label, so there is nothing to tell apart.")
-    return Task(name, names, {key: names.index(usual[each]) for key, each in classes.items()})
+    return Task(name, names, {key: numbers[usual[each]] for key, each in classes.items()})
