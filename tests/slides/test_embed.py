@@ -4,21 +4,35 @@ import shutil
 import h5py
 import numpy as np
 import pytest
+from PIL import Image
 from sqlalchemy import select
 
 from pathjudge.db.database import Database
 from pathjudge.db.tables import SlideJob
 from pathjudge.inference.encoder import parse_encoder
 from pathjudge.inference.encoder_weights import EncoderWeights
+from pathjudge.reports.classifiers.slides import cautions
 from pathjudge.settings import load_settings
 from pathjudge.slides import embedding, jobs
 from pathjudge.slides.files import fingerprint
+from pathjudge.slides.study import Sources, read_study
 from pathjudge.slides.tiling import Embedding, Tiling
+from pathjudge.tables.reader import TableOptions
 from pathjudge.worker.process import Worker
 from pathjudge.worker.queues import Queues
 from pathjudge.worker.slides import SlideDesk
 from tests.support.lab import wait_for
-from tests.support.slides import PURPLE, block, painted, read_rows, write_rows, write_slide
+from tests.support.slides import (
+    PURPLE,
+    block,
+    painted,
+    read_rows,
+    write_aperio,
+    write_features,
+    write_jpeg_slide,
+    write_rows,
+    write_slide,
+)
 
 ON_SQLITE = pytest.mark.parametrize("each_database", ["sqlite"], indirect=True)
 TISSUE = block([2, 3, 4, 5], [2, 3])
@@ -125,6 +139,65 @@ def test_from_slides_to_heat_maps_and_new_slides(lab, encoder):
     )
 
 
+def test_a_doubtful_scale_is_warned_of_and_can_be_overridden(lab, encoder):
+    slides, pixels = lab.folder / "slides", painted(TISSUE)
+    write_slide(slides / "small.tif", pixels, 0.05)
+    write_slide(slides / "large.tif", painted(block([0], [0]), side=640, shape=(1, 2)), 0.05)
+    write_aperio(slides / "odd.svs", pixels, 0.5, objective=2)
+    write_aperio(slides / "right.svs", pixels, 0.5, objective=20)
+    first = embed(lab, encoder, "--mpp=0.5")
+    assert "--saturation. It states 0.05 µm a pixel, which is finer than" in first.stderr
+    assert "Warning: large: states 0.05 µm a pixel" in first.stderr
+    assert "Warning: odd: states 0.5 µm a pixel, which does not fit its 2× obj" in first.stderr
+    assert "right" not in first.stderr
+
+    two = slides / "small.tif", slides / "large.tif", "--out", lab.folder / "features"
+    how = "--encoder", encoder, "--min-tissue=0.5", "--override-mpp=0.5"
+    assert lab.run("slides", "embed", *two, *how).status == 0
+    assert len(stored(lab, "large")[1]) == 100
+    assert stored(lab, "small")[0] == pytest.approx(stored(lab, "right")[0])
+    again = embed(lab, encoder, "--mpp=1")
+    assert "4 done before" in again.stdout
+    assert "0.05" not in again.stderr
+
+    rows = [[name, name, len(name) > 3] for name in ("small", "large", "odd", "right")]
+    labels = write_rows(lab.folder / "labels.csv", "case_id,slide_id,label", rows)
+    study = read_study(Sources(labels, two[-1], TableOptions()), folds=2, seed=0, memory=0)
+    assert "1 slide may have been cut at a wrong scale: odd." in " ".join(cautions(study))
+
+
+@pytest.mark.parametrize("more", [[], ["--fresh"]])
+def test_files_of_others_are_never_replaced(lab, encoder, more):
+    out = lab.folder / "features"
+    for name in "clam", "unreadable", "link", "picture":
+        write_slide(lab.folder / f"slides/{name}.tif", painted(TISSUE))
+    write_features(out / "clam.h5", np.ones((2, 2)))
+    (out / "unreadable.h5").write_text("notes")
+    (out / "link.h5").symlink_to("unmounted")
+    (out / "thumbnails").mkdir()
+    Image.new("RGB", (8, 8)).save(out / "thumbnails/picture.jpg", quality=85)
+
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in out.rglob("*")}
+
+    before, done = contents(), embed(lab, encoder, *more)
+    assert (done.status, contents()) == (1, before)
+    for name in "clam.h5", "unreadable.h5", "link.h5", "picture.jpg":
+        assert f"{name}: is not as pathjudge wrote it" in done.stderr
+
+
+def test_features_in_false_colours_do_not_pass_for_done(lab, encoder, monkeypatch):
+    (lab.folder / "slides").mkdir()
+    write_jpeg_slide(lab.folder / "slides/a.ome.tif", painted(TISSUE), tag="RGB")
+    with monkeypatch.context() as as_first_released:
+        as_first_released.setattr("pathjudge.slides.slide._hides_ycbcr", lambda _: False)
+        assert embed(lab, encoder).status == 0
+    again = embed(lab, encoder)
+    assert again.status == 1
+    assert "false colours" in again.stderr
+    assert "a.ome.h5, which was made from it" in again.stderr
+
+
 @pytest.fixture
 def queues(db):
     with Queues(db) as opened:
@@ -211,6 +284,16 @@ def test_a_worker_that_was_taken_for_dead_delivers_nothing(db, queues, order, la
 
 
 @ON_SQLITE
+@pytest.mark.parametrize("name", ["a.h5", "thumbnails/a.jpg"])
+def test_a_file_that_came_while_its_slide_waited_is_kept(db, queues, order, lab, name):
+    [job], path = order("a"), lab.folder / "features" / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("mine")
+    asyncio.run(SlideDesk(db, queues, is_command=False).turn(job.id, job.turn))
+    assert (states(db), path.read_text()) == ({"a": ("failed", 1)}, "mine")
+
+
+@ON_SQLITE
 def test_a_slide_that_kills_its_workers_is_given_up(db, order):
     [job] = order("a")
     with db.write() as session:
@@ -234,6 +317,8 @@ def test_a_restored_database_embeds_nothing_unasked(order, lab, monkeypatch):
         (["--encoder=dinov2"], 1, "Write hf:REPO_OR_FOLDER"),
         (["--encoder=hf:./absent"], 1, "needs the folder"),
         (["--mpp=nan"], 2, "--mpp must be"),
+        (["--override-mpp=0"], 2, "--override-mpp must be"),
+        (["--pooling=max"], 2, "--pooling is one of"),
         (["--min-tissue=25"], 2, "--min-tissue"),
     ],
 )

@@ -10,7 +10,15 @@ from pathjudge.slides.heatmaps import backdrop, heat_map
 from pathjudge.slides.slide import open_slide
 from pathjudge.slides.tissue import find_tissue
 from tests.support.lab import SHARED
-from tests.support.slides import PINK, PURPLE, block, painted, write_features, write_slide
+from tests.support.slides import (
+    PINK,
+    PURPLE,
+    block,
+    painted,
+    write_features,
+    write_jpeg_slide,
+    write_slide,
+)
 
 
 def tiles_of(path, side=64):
@@ -64,6 +72,21 @@ def test_a_printers_resolution_is_not_taken_for_a_scanners(tmp_path):
     for mpp in 0.25, None:
         with open_slide(write_slide(tmp_path / f"{mpp}.tif", painted({}), mpp)) as slide:
             assert slide.stated_mpp() == mpp
+
+
+@pytest.mark.parametrize(
+    "jpeg", [{"subsampling": 0}, {"subsampling": 2}, {"subsampling": 2, "jfif": False}]
+)
+def test_a_slide_that_would_be_read_in_false_colours_is_refused(tmp_path, jpeg):
+    path = write_jpeg_slide(tmp_path / "a.ome.tif", painted({(0, 0): PINK}), tag="RGB", **jpeg)
+    with pytest.raises(InputError, match="YCbCr under a tag that says RGB"), open_slide(path):
+        pass
+
+
+@pytest.mark.parametrize("jpeg", [{"tag": "YCBCR"}, {"tag": "RGB", "keep_rgb": True}])
+def test_jpeg_tiles_under_a_true_tag_keep_their_colours(tmp_path, jpeg):
+    with open_slide(write_jpeg_slide(tmp_path / "a.tif", painted({(0, 0): PINK}), **jpeg)) as slide:
+        assert np.mean(slide.tile(0, 0, 48, 48), axis=(0, 1)) == pytest.approx(PINK, abs=3)
 
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="needs the real slides")

@@ -5,6 +5,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 from pathjudge.errors import InputError
+from pathjudge.slides.features import read_features
 from pathjudge.slides.pairs import pair_weights
 from pathjudge.slides.study import Sources, read_study
 from pathjudge.tables.reader import TableOptions
@@ -115,6 +116,62 @@ def test_slides_without_features_are_refused_or_reported(lab):
     assert "c is tested in fold 1, which has no patient to learn it from" in warnings
 
 
+def test_clams_splits_of_numbered_slides_may_leave_patients_out(lab):
+    generator = np.random.default_rng(0)
+    rows = [[f"p{number}", number, "ab"[number % 2]] for number in range(1, 12)]
+    write_rows(lab.folder / "labels.csv", "case_id,slide_id,label", rows)
+    for number in range(1, 11):
+        write_features(lab.folder / f"features/{number}.h5", bag(generator))
+    splits = lab.folder / "splits_0.csv"
+    splits.write_text(",train,val,test\n0,1,5.0,9.0\n1,2,6.0,10.0\n2,3,,\n3,4,,\n")
+    done = train(lab, *QUICK[1:], "--splits", splits)
+    assert done.status == 0, done.text
+    assert {row["patient"] for row in read_rows(lab.out / "predictions.csv")} == {"p9", "p10"}
+    told = "3 patients left out, having no place in the splits: p11, p7, p8."
+    assert told in done.report["warnings"]
+    sections = {section["title"]: section["rows"] for section in done.report["sections"]}
+    assert sections["Labels and tasks"] == [["a", "4", "4"], ["b", "4", "4"]]
+    assert [row[1] for row in sections["Slides left out"]] == ["11", "7", "8"]
+    again = train(lab, *QUICK[1:], "--splits", lab.out / "splits.csv", "--skip-missing")
+    assert again.report["metrics"] == done.report["metrics"]
+
+
+def as_trident(path, magnification=20, size=256, scanned=40):
+    attributes = {"target_magnification": magnification, "level0_magnification": scanned}
+    attributes |= {"patch_size": size, "patch_size_level0": size * scanned // magnification}
+    write_features(path, read_features(path), **attributes)
+
+
+@pytest.mark.parametrize(
+    ("other", "told"), [({"magnification": 10}, "10× and 256"), ({"size": 512}, "20× and 512")]
+)
+def test_tridents_features_must_be_cut_alike(folder, other, told):
+    first, *rest = sorted(folder.glob("features/*"))
+    for path in rest:
+        as_trident(path)
+    as_trident(first, scanned=20)
+    assert len(study(folder).arms[0].members) == 8
+    as_trident(first, **other)
+    with pytest.raises(InputError) as refusal:
+        study(folder)
+    assert str(refusal.value) == (
+        f"{first}: was not embedded like the others: {told} pixels, not 20× and 256"
+    )
+
+
+@pytest.mark.parametrize("shape", [(0,), (0, 8)])
+def test_tridents_file_for_a_slide_without_tissue_counts_as_missing(folder, shape):
+    write_features(folder / "features/p0-0-s1.h5", np.empty(shape), np.empty((0, 2)))
+    with pytest.raises(InputError, match=r"row 3: the slide 'p0-0-s1' has no tiles.*skip-missing"):
+        study(folder)
+    sources = Sources(folder / "labels.csv", folder / "features", TableOptions(), skip_missing=True)
+    found = read_study(sources, folds=2, seed=0, memory=0)
+    assert ([entry.slide for entry in found.missing], len(found.arms[0].members)) == (
+        ["p0-0-s1"],
+        7,
+    )
+
+
 @pytest.fixture
 def folder(tmp_path):
     write_cohort(tmp_path, patients=2, slides=2)
@@ -205,6 +262,8 @@ def test_a_users_own_splits(folder, splits, expected):
         ("case_id,fold\np0-0,1\np0-1,1\np1-0,1\np1-1,1", "fold 1 has nobody to train on"),
         ("case_id,split\np0-0,holdout", "'holdout' is not train, val or test"),
         ("case_id,fold\np0-0,NaN", "row 2: the fold 'NaN' is not a whole number"),
+        (",train,val,test\np0-0-s0,True,False,False", "without _bool in its name"),
+        ("train,test\nx,y", "none of its slides or patients has a label"),
         ("case_id,group\np0-0,1", "splits need"),
     ],
 )

@@ -1,10 +1,12 @@
 """Slides, encoders and feature files that are made on the spot."""
 
 import csv
+import io
 
 import h5py
 import numpy as np
 import tifffile
+from PIL import Image
 
 PINK, PURPLE, GLASS = (225, 140, 190), (110, 60, 150), (242, 242, 242)
 
@@ -25,6 +27,23 @@ def write_slide(path, pixels, mpp=0.5, levels=(1, 4), compression="zlib"):
                 subfiletype=int(step > 1),
                 metadata=None,
             )
+    return path
+
+
+def write_aperio(path, pixels, mpp, objective):
+    description = f"Aperio Image Library|AppMag = {objective}|MPP = {mpp}"
+    tifffile.imwrite(path, pixels, tile=(256, 256), description=description, metadata=None)
+    return path
+
+
+def write_jpeg_slide(path, pixels, *, tag, jfif=True, **jpeg):
+    """One JPEG tile, under a photometric ``tag`` that need not be true of it."""
+    Image.fromarray(pixels).save(tile := io.BytesIO(), "JPEG", quality=95, **jpeg)
+    data = tile.getvalue() if jfif else tile.getvalue().replace(b"JFIF", b"none", 1)
+    layout = {"shape": pixels.shape, "dtype": "u1", "tile": pixels.shape[:2]}
+    tifffile.imwrite(path, iter([data]), **layout, compression="jpeg", photometric="rgb")
+    with tifffile.TiffFile(path, mode="r+") as file:
+        file.pages.first.tags["PhotometricInterpretation"].overwrite(tifffile.PHOTOMETRIC[tag])
     return path
 
 

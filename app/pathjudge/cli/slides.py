@@ -1,6 +1,8 @@
 """pathjudge slides embed, train and predict."""
 
+import ast
 import json
+import math
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -36,6 +38,10 @@ def embed(
     mpp: Annotated[
         float | None, option(TILES, "µM", "The µm per pixel of slides that state none.")
     ] = None,
+    override_mpp: Annotated[
+        float | None,
+        option(TILES, "µM", "The µm per pixel of all these slides, whatever they state."),
+    ] = None,
     tile_mpp: Annotated[
         float | None, option(TILES, "µM", "The µm per pixel of the tiles. Default 0.5.")
     ] = None,
@@ -51,27 +57,41 @@ def embed(
     encoder_option: Annotated[
         list[str] | None, option(ENCODER, "NAME=VALUE", "For timm, as in init_values=1e-5.")
     ] = None,
+    pooling: Annotated[
+        str,
+        option(
+            ENCODER,
+            "NAME",
+            "Of a tile's tokens: published (the default), own, class, mean or class+mean.",
+        ),
+    ] = "published",
     batch: Annotated[int, option(ENCODER, "N", "Tiles at once. Default 32.", min=1, max=4096)] = 32,
     half: Annotated[bool, option(ENCODER, None, "Half precision, for a GPU.", "--half")] = False,
     fresh: Annotated[
-        bool, option(ENCODER, None, "Replace features that exist.", "--fresh")
+        bool, option(ENCODER, None, "Replace features that pathjudge made.", "--fresh")
     ] = False,
 ) -> None:
     """Find the tissue, cut it into tiles, and write one file of features for each slide."""
     _check_packages()
     from pathjudge.cli.display import working
-    from pathjudge.inference.encoder import parse_encoder
+    from pathjudge.inference.encoder import TokenPooling, parse_encoder
     from pathjudge.slides.tiling import MPP_RANGE, Tiling
 
-    if mpp is not None and not MPP_RANGE[0] <= mpp <= MPP_RANGE[1]:
-        raise typer.BadParameter("--mpp must be from {} to {}.".format(*MPP_RANGE))
+    for name, value in ("--mpp", mpp), ("--override-mpp", override_mpp):
+        if value is not None and not MPP_RANGE[0] <= value <= MPP_RANGE[1]:
+            raise typer.BadParameter("{} must be from {} to {}.".format(name, *MPP_RANGE))
+    if mpp and override_mpp:
+        raise typer.BadParameter("give --mpp or --override-mpp, not both.")
     tiling = _settings(
         Tiling, tile_mpp=tile_mpp, tile_size=tile_size, min_tissue=min_tissue, saturation=saturation
     )
-    chosen = parse_encoder(encoder, dict(map(_encoder_option, encoder_option or ())), half=half)
+    if pooling not in set(TokenPooling):
+        raise typer.BadParameter(f"--pooling is one of: {', '.join(TokenPooling)}.")
+    arguments = dict(map(_encoder_option, encoder_option or ()))
+    chosen = parse_encoder(encoder, arguments, half=half, pooling=TokenPooling(pooling))
     from pathjudge.operations.slides import embed as operation
 
-    request = operation.Request(slides, out, chosen, tiling, mpp, batch, fresh)
+    request = operation.Request(slides, out, chosen, tiling, mpp, batch, fresh, override_mpp)
     with working(fresh=fresh) as (db, terminal):
         result = operation.embed(db, request, terminal)
     for warning in result.warnings:
@@ -109,7 +129,13 @@ def train(
     folds: Annotated[int | None, option(DESIGN, "N", "By patient. Default 5.", min=2)] = None,
     splits: Annotated[Path | None, option(DESIGN, "FILE", "Your own folds or split.")] = None,
     skip_missing: Annotated[
-        bool, option(DESIGN, None, "Leave out slides that have no features.", "--skip-missing")
+        bool,
+        option(
+            DESIGN,
+            None,
+            "Leave out slides that have no features, or no place in --splits.",
+            "--skip-missing",
+        ),
     ] = False,
     confusable: Annotated[
         Path | None, option(TRAINING, "FILE", "Pairs of classes that are easily confused.")
@@ -247,9 +273,15 @@ def _encoder_option(pair: str) -> tuple[str, Any]:
     name, equals, value = pair.partition("=")
     if not equals:
         raise typer.BadParameter("--encoder-option reads NAME=VALUE.")
+    return name.strip(), _literal(value.strip())
+
+
+def _literal(text: str) -> Any:
+    """JSON, or Python as model cards write it: False, 'token', (224, 224) or 2.66667*2."""
     with suppress(ValueError):
-        # Model cards give them as Python, where False would otherwise become a text, and true.
-        return name.strip(), json.loads(
-            {"True": "true", "False": "false", "None": "null"}.get(value, value)
-        )
-    return name.strip(), value
+        return json.loads(text)
+    with suppress(ValueError, SyntaxError, TypeError):
+        return json.loads(json.dumps(ast.literal_eval(text)))
+    with suppress(ValueError):
+        return math.prod(map(float, text.split("*")))
+    return text

@@ -1,14 +1,27 @@
 """An encoder that turns tiles into features: which one, and what it needs."""
 
+from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from pathjudge.errors import InputError
 from pathjudge.text import shorten
 
 TRANSFORMERS, TIMM = "hf", "timm"
+_ALWAYS = {"pretrained": True, "num_classes": 0}
+
+
+class TokenPooling(StrEnum):
+    """How the tokens of a tile become one vector."""
+
+    PUBLISHED = "published"
+    """Stands for one of the others until the encoder is loaded."""
+    OWN = "own"
+    CLASS = "class"
+    MEAN = "mean"
+    CLASS_AND_MEAN = "class+mean"
 
 
 class Encoder(BaseModel):
@@ -20,6 +33,8 @@ class Encoder(BaseModel):
     options: dict[str, JsonValue] = {}
     """For timm's ``create_model``."""
     half: bool = False
+    # Records without it mean this one, and the names of their queues are digests of them.
+    pooling: TokenPooling = Field(TokenPooling.OWN, exclude_if=lambda it: it == TokenPooling.OWN)
 
     @property
     def is_folder(self) -> bool:
@@ -39,7 +54,13 @@ class Encoder(BaseModel):
         return None
 
 
-def parse_encoder(spec: str, options: dict[str, JsonValue], *, half: bool) -> Encoder:
+def parse_encoder(
+    spec: str,
+    options: dict[str, JsonValue],
+    *,
+    half: bool,
+    pooling: TokenPooling = TokenPooling.PUBLISHED,
+) -> Encoder:
     library, _, source = spec.strip().partition(":")
     if library not in (TRANSFORMERS, TIMM) or not source:
         raise InputError(
@@ -48,6 +69,12 @@ def parse_encoder(spec: str, options: dict[str, JsonValue], *, half: bool) -> En
         )
     if options and library != TIMM:
         raise InputError("--encoder-option is for timm: encoders.")
+    for name, value in _ALWAYS.items():
+        if options.get(name, value) != value:
+            raise InputError(f"An encoder always has {name}={value}. Leave that option out.")
+    options = {name: value for name, value in options.items() if name not in _ALWAYS}
+    if library == TIMM:
+        source = source.removeprefix("hf-hub:").removeprefix("hf_hub:")
     if (path := Path(source).expanduser()).is_dir() or source.startswith((".", "~")):
         source = str(path.resolve())
-    return Encoder(library=library, source=source, options=options, half=half)
+    return Encoder(library=library, source=source, options=options, half=half, pooling=pooling)

@@ -15,6 +15,7 @@ from pathjudge.inference.encoder_weights import EncoderWeights
 from pathjudge.slides.bags import Features
 from pathjudge.slides.features import write_features
 from pathjudge.slides.jobs import Order
+from pathjudge.slides.ownership import save_thumbnail
 from pathjudge.slides.slide import Slide, open_slide
 from pathjudge.slides.tiling import Origin
 from pathjudge.slides.tissue import find_tissue, outlined
@@ -34,16 +35,26 @@ def embed_slide(
     """``progress`` may raise, to stop the work."""
     tiling, batch = order.embedding.tiling, order.batch
     with open_slide(order.path) as slide:
-        stated = slide.stated_mpp()
-        if (mpp := stated or order.mpp) is None:
+        stated = None if order.override_mpp else slide.stated_mpp()
+        if (mpp := order.override_mpp or stated or order.mpp) is None:
             raise InputError("it does not state its µm per pixel. Give that with --mpp")
+        origin = Origin(
+            embedding=order.embedding,
+            path=str(order.path),
+            fingerprint=order.fingerprint,
+            mpp=mpp,
+            mpp_is_stated=stated is not None,
+            mpp_is_overridden=order.override_mpp is not None,
+            objective=slide.objective(),
+        )
         side = max(1, round((tiling.tile_size or weights.size) * tiling.tile_mpp / mpp))
         tissue = find_tissue(slide, side, saturation=tiling.saturation, least=tiling.min_tissue)
-        outlined(slide, tissue).save(thumbnail, "JPEG", quality=85)
+        save_thumbnail(outlined(slide, tissue), thumbnail)
         coords = tissue.coords
         if not len(coords):
             raise InputError(
                 "no tile holds tissue. See its thumbnail; for a pale stain, lower --saturation"
+                + (f". It {origin.doubt}" if origin.doubt else "")
             )
 
         def encoded(batches: Iterator[Any]) -> Iterator[Features]:
@@ -54,13 +65,6 @@ def embed_slide(
                 yield found
             progress(len(coords), len(coords))
 
-        origin = Origin(
-            embedding=order.embedding,
-            path=str(order.path),
-            fingerprint=order.fingerprint,
-            mpp=mpp,
-            mpp_is_stated=stated is not None,
-        )
         # The readers must have stopped before the slide is closed.
         with closing(_read_ahead(slide, coords, side, weights, batch)) as batches:
             write_features(features, encoded(batches), coords, side, origin)

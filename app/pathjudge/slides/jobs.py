@@ -7,7 +7,7 @@ from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session
 
@@ -41,6 +41,8 @@ class Order(BaseModel):
     embedding: Embedding
     mpp: float | None
     """Serves if the slide states none."""
+    override_mpp: float | None = Field(None, exclude_if=lambda mpp: mpp is None)
+    """Serves whatever it states. Left out if unset, so that an order equals one stored without."""
     batch: int
 
     @property

@@ -1,12 +1,14 @@
 """Read a whole-slide image, a little at a time."""
 
+import io
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import openslide
-from PIL import Image
+import tifffile
+from PIL import Image, JpegImagePlugin
 
 from pathjudge.errors import InputError
 from pathjudge.slides.tiling import MPP_RANGE
@@ -37,6 +39,10 @@ class Slide:
         if max(stated) > _MOST_UNSQUARE * min(stated):
             raise InputError(f"its pixels are not square: {stated[0]:g} × {stated[1]:g} µm")
         return sum(stated) / len(stated)
+
+    def objective(self) -> float | None:
+        """The magnification that it was scanned at, if the file says."""
+        return float(self._source.properties.get("openslide.objective-power", 0)) or None
 
     def tile(self, x: int, y: int, side: int, size: int) -> Image.Image:
         """The square of ``side`` pixels of the finest level, as ``size`` pixels."""
@@ -78,9 +84,37 @@ def open_slide(path: Path) -> Iterator[Slide]:
     """Also translates the errors of reading, since damage shows only where it is met."""
     try:
         with openslide.OpenSlide(path) as source:
+            check_colours(path)
             yield Slide(source)
     except openslide.OpenSlideUnsupportedFormatError:
         message = "OpenSlide does not know its format, or it is cut short. A TIFF must be tiled"
         raise InputError(message) from None
     except openslide.OpenSlideError as error:
         raise InputError(f"it is damaged: {error}") from None
+
+
+def check_colours(path: Path) -> None:
+    """OpenSlide believes a TIFF's tag over its JPEG tiles, and gives no sign of false colours."""
+    # What is no TIFF, or is damaged, is for OpenSlide to judge.
+    with suppress(tifffile.TiffFileError, OSError), tifffile.TiffFile(path) as file:
+        if _hides_ycbcr(file.pages.first):
+            raise InputError(
+                "its JPEG tiles are YCbCr under a tag that says RGB, as QuPath writes them, and "
+                "OpenSlide reads those in false colours. Export it with ZLIB or LZW compression"
+            )
+
+
+def _hides_ycbcr(page: tifffile.TiffPage) -> bool:
+    if (page.compression, page.photometric) != (
+        tifffile.COMPRESSION.JPEG,
+        tifffile.PHOTOMETRIC.RGB,
+    ):
+        return False
+    # Tiles that were not scanned may be left out.
+    tiles = zip(page.dataoffsets, page.databytecounts, strict=False)
+    start, length = next((tile for tile in tiles if all(tile)), (0, 0))
+    page.parent.filehandle.seek(start)
+    with Image.open(io.BytesIO(page.parent.filehandle.read(length)), formats=["JPEG"]) as tile:
+        assert isinstance(tile, JpegImagePlugin.JpegImageFile)
+        is_subsampled = JpegImagePlugin.get_sampling(tile) > 0
+        return bool(tile.info.get("adobe_transform", "jfif" in tile.info or is_subsampled))

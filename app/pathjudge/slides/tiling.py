@@ -6,6 +6,9 @@ from pathjudge.inference.encoder import Encoder
 
 MPP_RANGE = (0.05, 20)
 """Outside it, a TIFF's resolution is a printer's default, such as 72 dots an inch."""
+_FINEST_SCAN = 0.11
+# Scanners give about 0.5 µm at 20× and 0.25 at 40×, or half of that with a finer camera.
+_MPP_TIMES_OBJECTIVE = (3, 30)
 
 
 class Tiling(BaseModel):
@@ -37,7 +40,8 @@ class Embedding(BaseModel):
         return found
 
     def _settings(self) -> dict[str, object]:
-        settings = self.tiling.model_dump() | {"encoder_option": self.encoder.options}
+        settings = self.tiling.model_dump()
+        settings |= {"encoder_option": self.encoder.options, "pooling": self.encoder.pooling}
         return {f"--{name.replace('_', '-')}": value for name, value in settings.items()}
 
 
@@ -50,3 +54,22 @@ class Origin(BaseModel):
     mpp: float
     mpp_is_stated: bool
     """By the slide, and not by the user."""
+    mpp_is_overridden: bool = False
+    objective: float | None = None
+
+    @property
+    def doubt(self) -> str | None:
+        """Why the scale that the slide states may be wrong."""
+        least, most = _MPP_TIMES_OBJECTIVE
+        if not self.mpp_is_stated:
+            return None
+        if self.objective and not least <= self.mpp * self.objective <= most:
+            reason = f"does not fit its {self.objective:g}× objective"
+        elif self.mpp < _FINEST_SCAN:
+            reason = "is finer than slides are usually scanned"
+        else:
+            return None
+        return (
+            f"states {self.mpp:g} µm a pixel, which {reason}. If that is wrong, embed this slide "
+            "again with --override-mpp"
+        )

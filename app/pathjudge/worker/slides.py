@@ -114,6 +114,7 @@ class SlideDesk:
     def _embed(self, job: SlideJob, order: Order) -> None:
         weights = self._equipped(job, order)
         from pathjudge.slides.embedding import embed_slide
+        from pathjudge.slides.ownership import check_replaceable
 
         order.thumbnail.parent.mkdir(exist_ok=True)
         features, thumbnail = (_draft(path, job) for path in (order.features, order.thumbnail))
@@ -140,10 +141,13 @@ class SlideDesk:
 
         try:
             embed_slide(order, weights, features=features, thumbnail=thumbnail, progress=progress)
+            # The command looked too, but that may be hours ago.
+            check_replaceable(order, was_ordered=True)
             self._end(job, deliver)
         except InputError:
             # It shows why no tissue was found.
             if thumbnail.exists():
+                check_replaceable(order, was_ordered=True)
                 thumbnail.replace(order.thumbnail)
             raise
         finally:
@@ -200,7 +204,7 @@ class SlideDesk:
 
 def _draft(path: Path, job: SlideJob) -> Path:
     """Beside ``path``, so that it can be swapped in. Those of dead workers are removed."""
-    for old in path.parent.glob(f".{glob.escape(path.name)}.{'?' * 32}"):
+    for old in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 32}"):
         old.unlink(missing_ok=True)
     return path.with_name(f".{path.name}.{job.claim}")
 

@@ -21,9 +21,12 @@ from pathjudge.slides.jobs import (
     JobState,
     Order,
     cancel_jobs,
+    folder_mark,
     mark_folder,
     place_orders,
 )
+from pathjudge.slides.ownership import check_replaceable
+from pathjudge.slides.slide import check_colours
 from pathjudge.slides.tiling import Embedding, Tiling
 from pathjudge.text import plural
 from pathjudge.worker.process import Worker
@@ -41,6 +44,7 @@ class Request:
     mpp: float | None
     batch: int
     fresh: bool
+    override_mpp: float | None = None
 
 
 @dataclass
@@ -64,9 +68,13 @@ def embed(db: Database, request: Request, observer: Counting) -> Embedded:
     tiling = request.tiling.model_copy(
         update={"tile_size": request.tiling.tile_size or weights.size}
     )
-    embedding = Embedding(encoder=request.encoder, weights=weights.digest, tiling=tiling)
+    observer.note(f"Embedding with --pooling {weights.encoder.pooling}.")
+    embedding = Embedding(encoder=weights.encoder, weights=weights.digest, tiling=tiling)
     result = Embedded()
-    orders = _orders(request, slides, embedding, result)
+    with db.read() as session:
+        known = select(SlideJob.slide).filter_by(folder=folder_mark(request.out))
+        ordered = set(session.scalars(known))
+    orders = _orders(request, slides, embedding, ordered, result)
     for job in _work(db, orders, weights, observer) if orders else ():
         if job.state == JobState.DONE:
             result.tiles[job.slide] = job.tiles
@@ -77,15 +85,23 @@ def embed(db: Database, request: Request, observer: Counting) -> Embedded:
         origin = read_origin(request.out / f"{name}.h5")
         if origin and origin.mpp > _MOST_ENLARGEMENT * tiling.tile_mpp:
             message = f"has {origin.mpp:g} µm a pixel, and was enlarged to {tiling.tile_mpp:g}"
+            message += ". If that scale is wrong, give --override-mpp" * origin.mpp_is_stated
             result.warnings.append(Problem(message, name))
+        if origin and origin.doubt:
+            result.warnings.append(Problem(origin.doubt, name))
     return result
 
 
 def _orders(
-    request: Request, slides: Mapping[str, Path], embedding: Embedding, result: Embedded
+    request: Request,
+    slides: Mapping[str, Path],
+    embedding: Embedding,
+    ordered: set[str],
+    result: Embedded,
 ) -> list[Order]:
     """For the slides that are not done yet. The rest are noted in ``result``."""
-    orders, stale, clashes = [], [], []
+    orders: list[Order] = []
+    clashes: list[Problem] = []
     for name, path in slides.items():
         try:
             seen = fingerprint(path)
@@ -98,38 +114,54 @@ def _orders(
             out=request.out.resolve(),
             embedding=embedding,
             mpp=request.mpp,
+            override_mpp=request.override_mpp,
             batch=request.batch,
         )
         try:
-            if not order.features.exists():
+            if request.fresh or not _is_done(order):
+                check_replaceable(order, was_ordered=name in ordered)
                 orders.append(order)
-            elif request.fresh or not _is_done(order):
-                stale.append(order)
             else:
-                result.reused.append(name)
+                _reuse(order, result)
         except InputError as error:
-            clashes.append(Problem(f"{error}. Use another --out, or --fresh", str(order.features)))
+            clashes += error.problems
     if clashes:
         raise InputError(clashes)
     # Should the new attempt fail, old features must not pass for its result.
-    for order in stale:
+    for order in orders:
         order.features.unlink(missing_ok=True)
-    return orders + stale
+    return orders
+
+
+def _reuse(order: Order, result: Embedded) -> None:
+    """The first release embedded slides in false colours too."""
+    try:
+        check_colours(order.path)
+    except InputError as error:
+        message = f"{error}. Do not use {order.features}, which was made from it"
+        result.failures.append(Problem(message, str(order.path)))
+    else:
+        result.reused.append(order.path.stem)
 
 
 def _is_done(order: Order) -> bool:
-    """Raises if the features that are there may be worth keeping."""
+    """Raises if features of ours are there that may be worth keeping."""
     try:
         origin = read_origin(order.features)
     except InputError:
         return False
     if origin is None:
-        raise InputError("was made by another program")
+        return False
+    clash = None
     if differences := origin.embedding.differences(order.embedding):
-        raise InputError(f"was made with {'; '.join(differences)}")
-    if origin.fingerprint != order.fingerprint and origin.path != str(order.path):
-        raise InputError(f"was made from another slide of that name, {origin.path}")
-    same_scale = origin.mpp_is_stated or order.mpp in (None, origin.mpp)
+        clash = f"was made with {'; '.join(differences)}"
+    elif origin.fingerprint != order.fingerprint and origin.path != str(order.path):
+        clash = f"was made from another slide of that name, {origin.path}"
+    if clash:
+        raise InputError(Problem(f"{clash}. Use another --out, or --fresh", str(order.features)))
+    # An override outlasts its command, so that the next one on the whole folder does not undo it.
+    fallback = None if origin.mpp_is_stated or origin.mpp_is_overridden else order.mpp
+    same_scale = (order.override_mpp or fallback) in (None, origin.mpp)
     return same_scale and origin.fingerprint == order.fingerprint
 
 

@@ -7,9 +7,10 @@ from statistics import median
 import numpy as np
 from pydantic import JsonValue
 
+from pathjudge.inference.encoder import TokenPooling
 from pathjudge.reports import wording
 from pathjudge.reports.classifiers.schema import Section
-from pathjudge.slides.cohort import made_by
+from pathjudge.slides.cohort import made_by, usual_cut
 from pathjudge.slides.patients import majority_labels, majority_prediction, slides_of
 from pathjudge.slides.recipe import INNER_PARTS, Pooling, Recipe
 from pathjudge.slides.results import Fitted
@@ -23,6 +24,12 @@ _POOLINGS = {
     Pooling.MULTI_BRANCH: "multi-branch has a branch of gated attention for each class, and a "
     "loss on its highest and lowest tiles, after Lu et al. 2021",
 }
+_TOKENS = {
+    TokenPooling.CLASS: " A tile's features are its class token.",
+    TokenPooling.MEAN: " A tile's features are the mean of its patch tokens.",
+    TokenPooling.CLASS_AND_MEAN: " A tile's features join its class token and the mean of its "
+    "patch tokens.",
+}
 
 
 def cautions(study: Study) -> Iterator[str]:
@@ -31,6 +38,17 @@ def cautions(study: Study) -> Iterator[str]:
     if study.missing:
         names = shorten(", ".join(entry.slide for entry in study.missing), 300)
         yield f"{plural(len(study.missing), 'slide')} left out for lack of features: {names}."
+    if patients := list(dict.fromkeys(entry.patient for entry in study.unplaced)):
+        names = shorten(", ".join(patients), 300)
+        count = plural(len(patients), "patient")
+        yield f"{count} left out, having no place in the splits: {names}."
+    origins = {m.entry.slide: m.file.origin for m in whole.members if m.file.origin}
+    if doubted := [(slide, each.doubt) for slide, each in origins.items() if each.doubt]:
+        names = shorten(", ".join(slide for slide, _ in doubted), 300)
+        yield (
+            f"{plural(len(doubted), 'slide')} may have been cut at a wrong scale: {names}. "
+            f"{' '.join(doubted[0])}."
+        )
     for arm in study.arms:
         if left_out := len(whole.members) - len(arm.members):
             yield f"{arm.task.name}: {plural(left_out, 'slide')} left out, having no class in it."
@@ -51,13 +69,15 @@ def methods(study: Study, poolings: Sequence[Pooling], recipe: Recipe) -> list[s
     encoder, embedding = made_by([member.file for member in whole.members])
     made = f"Features ({whole.members[0].file.width:,} a tile) were made by another program"
     made += f", with {encoder}." if encoder else "."
+    if cut := usual_cut([member.file for member in whole.members]):
+        made += f" Tiles have {cut[1]:g} pixels at {cut[0]:g}×."
     if embedding:
         tiling = embedding.tiling
         made = (
             f"Slides were cut into tiles of {tiling.tile_size} pixels at {tiling.tile_mpp:g} µm a "
             f"pixel. Tiles with at least {tiling.min_tissue:.0%} tissue were embedded with "
             f"{encoder}, which was not trained further."
-        )
+        ) + _TOKENS.get(embedding.encoder.pooling, "")
     folds = f"Patients were dealt into {len(whole.folds)} folds, stratified by their finest label"
     if study.sources.splits:
         folds = f"The {plural(len(whole.folds), 'fold')} came from {study.sources.splits.name}"
@@ -89,13 +109,20 @@ def settings(study: Study, recipe: Recipe) -> dict[str, JsonValue]:
     found |= {"encoder": encoder, "folds": len(study.arms[0].folds)}
     if embedding:
         found |= {"weights": embedding.weights, **embedding.tiling.model_dump()}
+        found["token_pooling"] = embedding.encoder.pooling.value
     if study.pairs:
         found["confusable"] = [f"{pair.a} | {pair.b} | {pair.weight:g}" for pair in study.pairs]
     return found | recipe.model_dump()
 
 
 def sections(study: Study, models: Sequence[Fitted]) -> list[Section]:
-    every = [_groupings(study), _folds(models), _mixed_labels(study), _mixed_predictions(models)]
+    every = [
+        _groupings(study),
+        _left_out(study),
+        _folds(models),
+        _mixed_labels(study),
+        _mixed_predictions(models),
+    ]
     return [section for section in every if section.rows]
 
 
@@ -110,6 +137,14 @@ def _groupings(study: Study) -> Section:
     ]
     columns = ["Label", "Slides", "Patients", *(arm.task.name for arm in coarser)]
     return Section(title="Labels and tasks", columns=columns, rows=rows)
+
+
+def _left_out(study: Study) -> Section:
+    causes = ("No place in the splits", study.unplaced), ("No features", study.missing)
+    rows = [
+        [entry.patient, entry.slide, entry.label, why] for why, some in causes for entry in some
+    ]
+    return Section(title="Slides left out", columns=["Patient", "Slide", "Label", "Why"], rows=rows)
 
 
 def _folds(models: Sequence[Fitted]) -> Section:
