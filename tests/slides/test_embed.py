@@ -191,7 +191,7 @@ def test_features_in_false_colours_do_not_pass_for_done(lab, encoder, monkeypatc
     write_jpeg_slide(lab.folder / "slides/a.ome.tif", painted(TISSUE), tag="RGB")
     with monkeypatch.context() as as_first_released:
         as_first_released.setattr("pathjudge.slides.slide._hides_ycbcr", lambda _: False)
-        assert embed(lab, encoder).status == 0
+        assert embed(lab, encoder, "--mpp=0.5").status == 0
     again = embed(lab, encoder)
     assert again.status == 1
     assert "false colours" in again.stderr
