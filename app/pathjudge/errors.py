@@ -1,7 +1,16 @@
 """The errors that pathjudge raises on purpose. The command line and the API translate them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+_MOST_OF_A_KIND = 20
+_PLACES_NAMED = 10
+# What differs between two messages of one kind: quoted values, asides and numbers.
+_PARTICULARS = re.compile(
+    r"""(?<![\w\\])(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[0-9][0-9.,e+-]*)"""
+    r"|“[^“”]*”|\([^()]*\)"
+)
 
 
 @dataclass(frozen=True)
@@ -17,12 +26,45 @@ class Problem:
         return f"{place}: {self.message}" if place else self.message
 
 
+def folded(problems: Sequence[Problem]) -> list[Problem]:
+    """In their order, but where many are of one kind, the first stands for all."""
+    if len(problems) <= _MOST_OF_A_KIND:
+        return list(problems)
+    kinds: dict[tuple[str | None, str], list[int]] = {}
+    for at, problem in enumerate(problems):
+        # Rows are counted by table. What has no row may be one fault of many files.
+        table = (problem.file or "") if problem.row else None
+        kinds.setdefault((table, _PARTICULARS.sub("_", problem.message)), []).append(at)
+    shown: dict[int, Problem] = {}
+    for alike in kinds.values():
+        if len(alike) > _MOST_OF_A_KIND:
+            shown[alike[0]] = _one_for_all([problems[at] for at in alike])
+        else:
+            shown |= {at: problems[at] for at in alike}
+    return [shown[at] for at in sorted(shown)]
+
+
+def _one_for_all(alike: list[Problem]) -> Problem:
+    first = min(alike, key=lambda problem: problem.row or 0)
+    rows = sorted({problem.row for problem in alike if problem.row})
+    files = list(dict.fromkeys(problem.file for problem in alike if problem.file))
+    noun, places = ("row", rows) if rows else ("file", files)
+    extent = f"{len(alike):,} like this"
+    if len(places) > 1:
+        named = ", ".join(map(str, places[:_PLACES_NAMED]))
+        extent += f", in {noun}s {named}" + ", …" * (len(places) > _PLACES_NAMED)
+    return replace(first, message=f"{first.message} ({extent})")
+
+
 class PathjudgeError(Exception):
     """The base of all errors. Its text is fit to show to a user."""
 
 
 class InputError(PathjudgeError):
-    """Input that cannot be used. Nothing of it was stored."""
+    """Input that cannot be used. Nothing of it was stored.
+
+    ``problems`` holds every fault. The text states many faults of one kind once.
+    """
 
     def __init__(self, problems: str | Problem | Iterable[Problem]) -> None:
         if isinstance(problems, str):
@@ -30,7 +72,7 @@ class InputError(PathjudgeError):
         if isinstance(problems, Problem):
             problems = [problems]
         self.problems = sorted(problems, key=lambda problem: (problem.file or "", problem.row or 0))
-        super().__init__("\n".join(map(str, self.problems)))
+        super().__init__("\n".join(map(str, folded(self.problems))))
 
 
 class TooLargeError(InputError):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from pathjudge import limits
-from pathjudge.errors import InputError, Problem
+from pathjudge.errors import InputError, Problem, folded
 from pathjudge.tables.columns import (
     Column,
     Layout,
@@ -55,13 +55,18 @@ class Table:
     extra_headers: dict[str, str] = field(default_factory=dict)
     rows: list[Row] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-    warnings: list[Problem] = field(default_factory=list)
+    _warnings: list[Problem] = field(default_factory=list)
+
+    @property
+    def warnings(self) -> list[Problem]:
+        """As they are shown: many of one kind stand once. Add to them with ``warn``."""
+        return folded(self._warnings)
 
     def refuse(self, row: int | None, message: str) -> None:
         self.problems.append(Problem(message, self.place, row or None))
 
     def warn(self, row: int | None, message: str) -> None:
-        self.warnings.append(Problem(message, self.place, row or None))
+        self._warnings.append(Problem(message, self.place, row or None))
 
     def check(self) -> None:
         if self.problems:
@@ -73,7 +78,7 @@ def read_table(data: bytes, file: str, columns: Sequence[Column], options: Table
     grids, warning = _grids(data, file, columns, options)
     grid, start, layout = find_header(grids, file, columns, options.columns, options.sheet)
     number, header = grid.rows[start]
-    table = Table(grid.place, problems=list(grid.problems), warnings=[warning] if warning else [])
+    table = Table(grid.place, problems=list(grid.problems), _warnings=[warning] if warning else [])
     for message in layout.doubts:
         table.warn(None, message)
     for message in layout.problems:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from pathjudge import errors
-from pathjudge.errors import InputError, PathjudgeError, Problem
+from pathjudge.errors import InputError, PathjudgeError, Problem, folded
 from pathjudge.text import storable
 
 MEDIA_TYPE = "application/problem+json"
@@ -32,7 +32,12 @@ class ProblemDetails(BaseModel):
     title: str
     status: int
     detail: str
-    problems: list[Problem] = Field([], description="Every fault of the input, by file and row.")
+    problems: list[Problem] = Field(
+        [],
+        description="The faults of the input, by file and row. Of many of one kind only the first "
+        "is listed, and its message gives their number and first rows.",
+    )
+    problem_count: int = Field(0, description="How many faults there are, listed or not.")
 
 
 ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
@@ -46,6 +51,7 @@ ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
 def describe(error: Exception) -> tuple[ProblemDetails, Mapping[str, str]]:
     headers: Mapping[str, str] = {}
     problems: Sequence[Problem] = []
+    count = 0
     if isinstance(error, RequestValidationError):
         # The input is not echoed: it may be a key, or a patient's text.
         error = InputError(
@@ -59,7 +65,10 @@ def describe(error: Exception) -> tuple[ProblemDetails, Mapping[str, str]]:
     if isinstance(error, HTTPException):
         status, detail, headers = error.status_code, str(error.detail), error.headers or {}
     elif isinstance(error, InputError):
-        problems = [Problem(storable(p.message), p.file or None, p.row) for p in error.problems]
+        problems = [
+            Problem(storable(p.message), p.file or None, p.row) for p in folded(error.problems)
+        ]
+        count = len(error.problems)
         more = f" ({len(problems) - 1:,} more under 'problems')" if len(problems) > 1 else ""
         detail = f"{problems[0]}{more}"
     elif isinstance(error, errors.StorageError):
@@ -70,5 +79,9 @@ def describe(error: Exception) -> tuple[ProblemDetails, Mapping[str, str]]:
         headers = {"WWW-Authenticate": "Bearer"}
     title = HTTPStatus(status).phrase
     return ProblemDetails(
-        title=title, status=status, detail=storable(detail), problems=list(problems)
+        title=title,
+        status=status,
+        detail=storable(detail),
+        problems=list(problems),
+        problem_count=count,
     ), headers

@@ -53,8 +53,8 @@ function problemList(problems) {
 }
 
 function refusal(request) {
-  const { detail, problems = [] } = request.response ?? {};
-  const count = problems.length === 1 ? "1 problem" : `${problems.length} problems`;
+  const { detail, problems = [], problem_count: total } = request.response ?? {};
+  const count = total === 1 ? "1 problem" : `${total} problems`;
   const silent = request.status ? `The server answered ${request.status}.` : "No connection.";
   const summary = problems.length ? `${count}. Nothing was stored.` : (detail ?? silent);
   return element("div", "notice bad", element("p", "", summary), problemList(problems));
