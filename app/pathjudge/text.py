@@ -3,7 +3,10 @@
 import hashlib
 import json
 import re
+import tomllib
 import unicodedata
+from itertools import groupby
+from typing import Any, Literal
 
 from pathjudge import limits
 from pathjudge.errors import InputError
@@ -12,6 +15,22 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 _WIDE_SPACE = re.compile("[\u00a0\u2007\u202f]")
+_NORMALIZED_AT_ONCE = 256
+_DOTS_IN_A_LINE = 500
+
+
+def normalized(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
+    """As ``unicodedata.normalize``, which takes quadratic time to sort a long run of accents."""
+    if len(text) > _NORMALIZED_AT_ONCE and not text.isascii():
+        apart: Literal["NFD", "NFKD"] = "NFD" if form == "NFC" else "NFKD"
+        text = "".join(
+            unicodedata.normalize(apart, text[at : at + _NORMALIZED_AT_ONCE])
+            for at in range(0, len(text), _NORMALIZED_AT_ONCE)
+        )
+        if not unicodedata.is_normalized(apart, text):
+            runs = groupby(text, key=lambda letter: unicodedata.combining(letter) > 0)
+            text = "".join("".join(sorted(run, key=unicodedata.combining)) for _, run in runs)
+    return unicodedata.normalize(form, text)
 
 
 def storable(text: str) -> str:
@@ -28,19 +47,19 @@ def tidy(text: str) -> str:
     """Remove the differences that editors and systems add to a text without showing them."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not text.isascii():
-        text = unicodedata.normalize("NFC", _WIDE_SPACE.sub(" ", _INVISIBLE.sub("", text)))
+        text = normalized("NFC", _WIDE_SPACE.sub(" ", _INVISIBLE.sub("", text)))
     # Fixed-width exports pad with NUL.
     return storable(text.strip().strip("\x00").strip())
 
 
 def answer_key(text: str) -> str:
     """Equal for identical answers: those that differ in case, spacing or a final full stop."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split()).removesuffix(".").strip()
+    return " ".join(normalized("NFC", text).casefold().split()).removesuffix(".").strip()
 
 
 def group_key(value: str) -> str:
     """Equal for spellings of one attribute value."""
-    key = "".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".")
+    key = "".join(normalized("NFKC", value).casefold().split()).rstrip(".")
     # Word processors curl apostrophes and lengthen dashes, 40× is typed 40x,
     # and data frames write 2 as 2.0.
     key = key.replace("’", "'").replace("–", "-").replace("×", "x")
@@ -53,7 +72,7 @@ def is_missing(cell: str) -> bool:
 
 
 def words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold())
+    return re.findall(r"[^\W_]+", normalized("NFKC", text).casefold())
 
 
 def digest(*parts: object) -> str:
@@ -69,6 +88,17 @@ def shorten(text: str, length: int = 60) -> str:
 def plural(count: int, noun: str) -> str:
     ending = "es" if noun.endswith(("ch", "ss")) else "s"
     return f"{count:,} {noun}{'' if count == 1 else ending}"
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    """Raises ValueError for any text that cannot be read."""
+    # tomllib takes quadratic time and memory for a key such as a.b.c.d…
+    if any(line.count(".") > _DOTS_IN_A_LINE for line in text.split("\n")):
+        raise ValueError(f"a line has more than {_DOTS_IN_A_LINE} full stops")
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
 
 
 def checked_name(name: str, what: str) -> str:

@@ -47,7 +47,7 @@ COLUMNS = (
     Column("p_CLASS", family=PATTERN),
 )
 MAGNIFICATION = "magnification"
-_FRACTION = re.compile(r"0?[.,][0-9]*[1-9][0-9]*")
+_FRACTION = re.compile(r"0?[.,]0*[1-9][0-9]*")
 
 
 class Entry(NamedTuple):
@@ -294,9 +294,12 @@ def _classes(first: Sequence[Entry], every: Sequence[Entry]) -> tuple[list[str],
     said = sorted({entry.cell(name) for entry in every for name in ("label", "prediction")} - {""})
     known = dict(labelled)
     meant = {text: known.setdefault(group_key(text), text) for text in said}
+    by_words = defaultdict(list)
+    for name in labelled.values():
+        by_words[tuple(words(name))].append(name)
     for header in headers:
         # A header often has underscores where the label has spaces or hyphens.
-        alike = [name for name in labelled.values() if words(name) == words(header)]
+        alike = by_words[tuple(words(header))]
         is_loose = group_key(header) not in known and len(alike) == 1 and "_" in header
         meant[header] = alike[0] if is_loose else known.setdefault(group_key(header), header)
     classes = list(group_values(list(known.values())))

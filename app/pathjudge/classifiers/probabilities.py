@@ -7,7 +7,7 @@ from pathjudge.text import is_missing, shorten, words
 
 PREFIX = "p_"
 PATTERN = r"(?is)(?:p|prob|proba|probability)_(.+)"
-_NUMBER = re.compile(r"(\+?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]{1,3})?)\s*(%?)")
+_NUMBER = re.compile(r"(\+?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+-]?[0-9]{1,3})?)\s*(%?)")
 # What single precision can add to a probability of 1.
 _ROUNDING = 1e-6
 
@@ -35,7 +35,8 @@ def read_probabilities(table: Table) -> list[dict[str, float]]:
                 continue
             if (chance := _probability(text)) is None:
                 table.refuse(row.number, f"{header} is {shorten(text)!r}, not from 0 to 1")
-            elif name in chances:
+                break
+            if name in chances:
                 table.refuse(row.number, f"two columns hold the probability of {shorten(name)!r}")
             else:
                 chances[name] = chance

@@ -2,7 +2,6 @@
 
 import json
 import re
-import tomllib
 from functools import lru_cache
 from importlib.resources import files
 
@@ -11,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pathjudge.errors import InputError, Problem
 from pathjudge.inference.model import validation_messages
 from pathjudge.scale import Level
+from pathjudge.text import parse_toml
 
 _HEAD = re.compile(r"\+\+\+[ \t]*\n(.*?)^\+\+\+[ \t]*$", re.DOTALL | re.MULTILINE)
 _MORE_GENERAL = (
@@ -60,13 +60,13 @@ def parse_rubric(source: str) -> Rubric:
     if not rules:
         raise InputError("The rubric has no rules.")
     try:
-        return Rubric.model_validate({**tomllib.loads(head[1] if head else ""), "rules": rules})
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"The rubric's settings are not valid TOML: {error}") from None
+        return Rubric.model_validate({**parse_toml(head[1] if head else ""), "rules": rules})
     except ValidationError as error:
         raise InputError(
             Problem(each, "the rubric") for each in validation_messages(error)
         ) from None
+    except ValueError as error:
+        raise InputError(f"The rubric's settings are not valid TOML: {error}") from None
 
 
 def settle_rubric(

@@ -2,7 +2,6 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +20,7 @@ from pathjudge import limits
 from pathjudge.errors import InputError, Problem
 from pathjudge.inference.model import validation_messages
 from pathjudge.patches.presets import Preset
-from pathjudge.text import answer_key, group_key, shorten
+from pathjudge.text import answer_key, group_key, parse_toml, shorten
 
 PLACE = "{}"
 _DEFAULT = Path(__file__).with_name("captions.toml")
@@ -115,10 +114,10 @@ def as_toml(codes: Sequence[str], captions: Captions) -> str:
 
 def _parse(text: str, file: str | None) -> _File:
     try:
-        return _File.model_validate(tomllib.loads(text))
+        return _File.model_validate(parse_toml(text))
     except ValidationError as error:
         raise InputError(Problem(each, file) for each in validation_messages(error)) from None
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         message = f"not valid TOML ({error}); `pathjudge captions` prints an example"
         raise InputError(Problem(message, file)) from None
 

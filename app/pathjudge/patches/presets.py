@@ -110,7 +110,7 @@ _ALL = (
     Preset(
         "databiox",
         "01_BC_G1_9057_40x_1.JPG",
-        r"\d+_BC_(?P<code>G[123])_(?P<specimen>[^/]+?)_(?P<power>4|10|20|40)x[^/]*",
+        r"\d+_BC_(?P<code>G[123])_(?>(?P<specimen>[^/]+?)_(?P<power>4|10|20|40)x)[^/]*",
         {
             f"G{grade}": (
                 f"grade {grade} invasive ductal carcinoma",

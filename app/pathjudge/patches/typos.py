@@ -21,8 +21,9 @@ def misspelt(name: str, kind: str, count: int, seed: int) -> str:
     for _ in range(count):
         places = free
         if kind == "swap":
+            unused = set(free)
             places = [
-                at for at in free if at + 1 in free and name[at].lower() != name[at + 1].lower()
+                at for at in free if at + 1 in unused and name[at].lower() != name[at + 1].lower()
             ]
         if not places or (kind == "remove" and len(free) == 1):
             break

@@ -23,7 +23,9 @@ class Column:
     """A pattern for many headers, as for p_CLASS. They become extras, under their exact text."""
 
     def matches(self, header: str) -> bool:
-        key = header_key(header)
+        return self.has_key(header_key(header))
+
+    def has_key(self, key: str) -> bool:
         return key in self._keys or (self.repeats and key.rstrip("0123456789") in self._keys)
 
     @cached_property
@@ -84,17 +86,14 @@ def match_header(
     filled = [
         (at, cell) for at, cell in filled if cell in named.values() or not in_family(cell, columns)
     ]
+    keys = {at: header_key(cell) for at, cell in filled}
     for column in columns:
         if column.name in named:
             wanted = Column(named[column.name], repeats=column.repeats)
             found = [at for at, cell in filled if cell == wanted.name and not column.repeats]
-            found = found or [at for at, cell in filled if wanted.matches(cell)]
+            found = found or [at for at, key in keys.items() if wanted.has_key(key)]
         else:
-            found = [
-                at
-                for at, cell in filled
-                if column.matches(cell) and header_key(cell) not in claimed
-            ]
+            found = [at for at, key in keys.items() if column.has_key(key) and key not in claimed]
             found = _prefer_exact(column, found, cells)
         if not found:
             if column.required or named.get(column.name):
@@ -117,7 +116,7 @@ def _prefer_exact(column: Column, found: list[int], cells: Sequence[str]) -> lis
 
 
 def _number(header: str) -> int:
-    digits = re.search(r"[0-9]+$", header_key(header))
+    digits = re.search(r"(?<![0-9])[0-9]+$", header_key(header))
     return int(digits[0]) if digits else 0
 
 

@@ -12,6 +12,8 @@ from pathjudge.tables.grid import HEADER_SEARCH_ROWS, Grid
 from pathjudge.text import tidy
 
 _SEPARATORS = ",;\t|"
+# Between two tabs, the first mark that begins a cell or a line, and any that ends one.
+_WHOLLY_QUOTED = re.compile(r'(?m)(?:\A|\t)(?>[^\t]*?(?<![^\t\n])")(?:[^\t]*")?(?:\t|$)')
 
 
 def read_delimited(text: str, file: str, header_score: Callable[[list[str]], int]) -> Grid:
@@ -20,16 +22,16 @@ def read_delimited(text: str, file: str, header_score: Callable[[list[str]], int
     csv.field_size_limit(max(csv.field_size_limit(), limits.TABLE_BYTES))
     text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
     stated = re.match(r'"?sep=(.)"?[,;\t ]*\n', text, re.IGNORECASE)
+    lines = [line[:20_000] for line in islice(io.StringIO(text), HEADER_SEARCH_ROWS * 4)]
 
     def score(separator: str) -> tuple[int, int]:
-        lines = islice(io.StringIO(text), HEADER_SEARCH_ROWS * 4)
-        rows = (next(_split(line[:20_000], separator, strict=False), []) for line in lines)
-        return max(((header_score(row), len(row)) for row in rows), default=(0, 0))
+        rows = (next(_split(line, separator, strict=False), []) for line in lines)
+        scores = ((header_score(row[: limits.TABLE_COLUMNS]), len(row)) for row in rows)
+        return max(scores, default=(0, 0))
 
     separator = stated[1] if stated and stated[1] not in '" ' else max(_SEPARATORS, key=score)
     grid = _read(text, file, separator, quoted=True)
-    wholly_quoted = re.search(r'(?m)(^|\t)"[^\t]*"(\t|$)|(^|\t)"(\t|$)', text)
-    if grid.problems and separator == "\t" and not wholly_quoted:
+    if grid.problems and separator == "\t" and not _WHOLLY_QUOTED.search(text):
         # Many programs write tab-separated text with no quoting at all.
         return _read(text, file, separator, quoted=False)
     return grid

@@ -24,7 +24,7 @@ _WESTERN = ["àáâãäåæçèéêëìíîïñòóôõöøùúûüßœ"]
 _CENTRAL = ["ąćęłńóśźżé", "áäčďéěíĺľňóôŕřšťúůýžü", "áéíóöőúüű", "ăâîşţé", "čćđšžé"]
 _SIGNS = "\u00a0\u00ad€…‘’“”„•–—™¡£§©ª«®°±²³´µ·º»¼½¾¿×÷№"
 _SIGNS_INSIDE_WORDS = "\u00a0\u00ad…‘’“”–—´µ·×"
-_FOREIGN_WORD = re.compile(r"[A-Za-z]*[^\x00-\x7f][^\x00-\x40\x5b-\x60\x7b-\x7f]*")
+_FOREIGN_WORD = re.compile(r"(?<![A-Za-z])[A-Za-z]*[^\x00-\x7f][^\x00-\x40\x5b-\x60\x7b-\x7f]*")
 _LETTERS = re.compile(r"[^\W\d_µªº²³¼½¾]+")
 _ENOUGH_BYTES_TO_DETECT = 24
 
@@ -106,7 +106,9 @@ def _choose(data: bytes, readings: dict[str, str]) -> str | None:
     import chardet
 
     # English around the foreign words drowns them, so the detector sees those alone.
-    foreign = b" ".join(re.findall(rb"[A-Za-z]*[\x80-\xff][\x40-\xff]*", data[:1_000_000]))
+    foreign = b" ".join(
+        re.findall(rb"(?<![A-Za-z])[A-Za-z]*[\x80-\xff][\x40-\xff]*", data[:1_000_000])
+    )
     guess = chardet.detect(foreign)["encoding"] or "ascii"
     guessed = data.decode(guess, "replace")
     detected = next((name for name, text in readings.items() if text == guessed), None)

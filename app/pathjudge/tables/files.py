@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +12,11 @@ from urllib.parse import unquote
 
 from pathjudge import limits
 from pathjudge.errors import InputError, Problem, TooLargeError
+from pathjudge.text import tidy
+
+# PATH_MAX on Linux. A longer cell is base64 or prose.
+_LONGEST_PATH = 4096
+_DEEPEST_FOLDER = 32
 
 
 class Files(Protocol):
@@ -29,6 +33,8 @@ class Files(Protocol):
 
 def locate(files: Files, written: str) -> tuple[str, bool] | None:
     """Find a path as people write it. The flag says that only its last parts matched."""
+    if len(written) > _LONGEST_PATH:
+        return None
     path = written.strip("\"'").replace("\\", "/")
     if path.lower().startswith("file:"):
         path = unquote(re.sub(r"(?i)^file:(//)?", "", path))
@@ -37,7 +43,7 @@ def locate(files: Files, written: str) -> tuple[str, bool] | None:
     # A full path from the computer where the table was made.
     if re.match(r"[A-Za-z]:/|/", path) and ".." not in path.split("/"):
         parts = [part for part in path.split("/") if part]
-        for start in range(1, len(parts)):
+        for start in range(max(1, len(parts) - _DEEPEST_FOLDER), len(parts)):
             if found := files.find("/".join(parts[start:])):
                 return found, True
     return None
@@ -49,7 +55,8 @@ def check_size(size: int, limit: int, name: str | None = None) -> None:
 
 
 def fold(path: str) -> str:
-    return unicodedata.normalize("NFC", path).casefold()
+    """As a cell is tidied: macOS decomposes accents, and puts narrow spaces in screenshots' names."""
+    return tidy(path).casefold()
 
 
 class Folder:

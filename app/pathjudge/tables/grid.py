@@ -8,6 +8,25 @@ from pathjudge.errors import Problem, TooLargeError
 HEADER_SEARCH_ROWS = 50
 
 
+def check_count(count: int, limit: int, what: str, place: str, row: int | None = None) -> None:
+    if count > limit:
+        raise TooLargeError(Problem(f"the table has more than {limit:,} {what}", place, row))
+
+
+@dataclass
+class Size:
+    """Of all the sheets of a file. A small workbook can repeat one long text without end."""
+
+    cells: int = 0
+    characters: int = 0
+
+    def grow(self, cells: int, characters: int, place: str, row: int) -> None:
+        self.cells += cells
+        self.characters += characters
+        check_count(self.cells, limits.TABLE_CELLS, "cells", place, row)
+        check_count(self.characters, limits.TABLE_BYTES, "characters", place, row)
+
+
 @dataclass
 class Grid:
     file: str
@@ -18,7 +37,7 @@ class Grid:
     rows: list[tuple[int, list[str]]] = field(default_factory=list)
     """Each row that is not blank, with the number that the user's own program shows for it."""
     problems: list[Problem] = field(default_factory=list)
-    _cells: int = 0
+    size: Size = field(default_factory=Size)
 
     @property
     def place(self) -> str:
@@ -28,16 +47,8 @@ class Grid:
         if not any(cells):
             return
         self.rows.append((number, cells))
-        self._cells += len(cells)
-        for count, limit, what in (
-            (len(self.rows), limits.TABLE_ROWS, "rows"),
-            (self._cells, limits.TABLE_CELLS, "cells"),
-            (
-                limits.TABLE_COLUMNS + any(cells[limits.TABLE_COLUMNS :]),
-                limits.TABLE_COLUMNS,
-                "columns",
-            ),
-        ):
-            if count > limit:
-                message = f"the table has more than {limit:,} {what}"
-                raise TooLargeError(Problem(message, self.place, number))
+        place = self.place
+        check_count(len(self.rows), limits.TABLE_ROWS, "rows", place, number)
+        self.size.grow(len(cells), sum(map(len, cells)), place, number)
+        if any(cells[limits.TABLE_COLUMNS :]):
+            check_count(len(cells), limits.TABLE_COLUMNS, "columns", place, number)

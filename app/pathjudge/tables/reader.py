@@ -18,7 +18,7 @@ from pathjudge.tables.columns import (
 )
 from pathjudge.tables.delimited import read_delimited
 from pathjudge.tables.encodings import decode
-from pathjudge.tables.grid import Grid
+from pathjudge.tables.grid import Grid, check_count
 from pathjudge.tables.header import NoHeaderError, find_header
 from pathjudge.tables.records import read_records
 from pathjudge.text import shorten
@@ -89,8 +89,9 @@ def read_table(data: bytes, file: str, columns: Sequence[Column], options: Table
     table.headers = {
         name: ", ".join(header[at] for at in found) for name, found in layout.positions.items()
     }
+    keys = [header_key(cell) for cell in header[: limits.TABLE_COLUMNS]]
     body = [
-        (number, cells) for number, cells in grid.rows[start + 1 :] if not _repeats(header, cells)
+        (number, cells) for number, cells in grid.rows[start + 1 :] if not _repeats(keys, cells)
     ]
     if not body and not table.problems:
         table.refuse(None, "there are no rows below the header")
@@ -131,9 +132,9 @@ def _grids(
     return [read_delimited(text, file, score)], warning
 
 
-def _repeats(header: list[str], cells: list[str]) -> bool:
+def _repeats(keys: list[str], cells: list[str]) -> bool:
     """Files that were pasted together have their header again."""
-    return all(header_key(a) == header_key(b) for a, b in zip_longest(header, cells, fillvalue=""))
+    return all(key == header_key(cell) for key, cell in zip_longest(keys, cells, fillvalue=""))
 
 
 def _name_extras(
@@ -161,6 +162,8 @@ def _aligned(
 ) -> list[tuple[int, list[str]]]:
     """The rows whose cells surely stand under their headers, padded to the header's width."""
     width = max(at for at, cell in enumerate(header) if cell) + 1
+    # Short rows are padded, so they count as whole ones.
+    check_count(width * len(body), limits.TABLE_CELLS, "cells", table.place)
     lengths = Counter(len(cells) for _, cells in body)
     # Some programs end every row, but not the header, with a separator.
     usual = max(len(header), min((length for length in lengths if length >= width), default=0))

@@ -3,15 +3,18 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from pathjudge import limits
 from pathjudge.errors import InputError, Problem, TooLargeError
 from pathjudge.tables.columns import attribute_name
-from pathjudge.tables.grid import Grid
-from pathjudge.text import tidy
+from pathjudge.tables.grid import Grid, check_count
+from pathjudge.text import shorten, tidy
 
 _GROUPS = ("attributes", "context", "metadata")
+# A key is repeated before each of the keys of its object.
+_LONGEST_KEY = 1000
 _SPACE = re.compile(r"\s*")
 
 
@@ -23,7 +26,9 @@ def read_records(text: str, file: str) -> Grid:
     grid = Grid(file)
     headers: dict[str, str] = {}
     records: list[tuple[int, dict[str, str]]] = []
-    for number, record in _numbered(text, grid):
+    numbered = _numbered(text, grid)
+    check_count(len(numbered), limits.TABLE_ROWS, "rows", file)
+    for number, record in numbered:
         if not isinstance(record, _Object):
             grid.problems.append(Problem("each record must be a JSON object", file, number))
             continue
@@ -35,13 +40,14 @@ def read_records(text: str, file: str) -> Grid:
                     raise ValueError(f"the key {header!r} stands twice")
                 headers.setdefault(key, header)
                 cells[key] = cell
+                if len(headers) > limits.TABLE_COLUMNS:
+                    message = f"the records have more than {limits.TABLE_COLUMNS} different keys"
+                    raise TooLargeError(Problem(message, file, number))
         except ValueError as error:
             grid.problems.append(Problem(str(error), file, number))
             continue
-        if len(headers) > limits.TABLE_COLUMNS:
-            message = f"the records have more than {limits.TABLE_COLUMNS} different keys"
-            raise TooLargeError(Problem(message, file, number))
-        records.append((number, cells))
+        if any(cells.values()):
+            records.append((number, cells))
     grid.add(0, list(headers.values()))
     for number, cells in records:
         grid.add(number, [cells.get(key, "") for key in headers])
@@ -49,7 +55,10 @@ def read_records(text: str, file: str) -> Grid:
 
 
 def _numbered(text: str, grid: Grid) -> list[tuple[int, Any]]:
-    values = list(_values(text.replace("\r\n", "\n").replace("\r", "\n"), grid))
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    # One more than a table may have is enough to refuse it.
+    most = limits.TABLE_ROWS + 1
+    values = list(islice(_values(text, grid), most))
     if len(values) != 1 or grid.problems:
         return values
     only = values[0][1]
@@ -57,8 +66,8 @@ def _numbered(text: str, grid: Grid) -> list[tuple[int, Any]]:
         # {"cases": [...]} wraps the list; any other lone object is the one record.
         lists = [value for _, value in only if type(value) is list and value]
         lists = [value for value in lists if isinstance(value[0], _Object)]
-        return list(enumerate(lists[0], 1)) if len(lists) == 1 else values
-    return list(enumerate(only, 1)) if isinstance(only, list) else values
+        return list(enumerate(lists[0][:most], 1)) if len(lists) == 1 else values
+    return list(enumerate(only[:most], 1)) if isinstance(only, list) else values
 
 
 def _values(text: str, grid: Grid) -> Iterator[tuple[int, Any]]:
@@ -103,6 +112,8 @@ def _skip_space(text: str, position: int) -> int:
 def _flatten(record: _Object, prefix: str = "") -> Iterator[tuple[str, str]]:
     for key, value in record:
         header = tidy(prefix + key)
+        if len(header) > _LONGEST_KEY:
+            raise ValueError(f"the key {shorten(header)!r} is too long for a header")
         if isinstance(value, _Object) and not prefix:
             yield from _flatten(value, " " if header.lower() in _GROUPS else f"{header} ")
         elif type(value) is list:
