@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
-from posixpath import normpath
+from posixpath import dirname, join, normpath
 from typing import BinaryIO
 
 from pathjudge import limits
@@ -22,38 +22,48 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".json", ".
 
 class Archive:
     def __init__(
-        self, archive: zipfile.ZipFile | None, members: Mapping[str, zipfile.ZipInfo], folder: str
+        self, archive: zipfile.ZipFile | None, members: Mapping[str, zipfile.ZipInfo], table: str
     ) -> None:
-        self._archive, self._members, self._folder = archive, members, folder
+        """Paths start at the member called ``table``."""
+        self._archive, self._members = archive, members
+        self.names = members.keys()
+        spellings = [table, *(_spellings(members[table]) if archive else ())]
+        self._folders = list(dict.fromkeys(map(dirname, spellings)))
         self.absence = "not found" + (
             " in the zip" if archive else "; upload a zip of table and images"
         )
         self._alike = defaultdict(set)
         for name, member in members.items():
-            for spelling in _spellings(name, member):
+            for spelling in _spellings(member):
                 self._alike[fold(spelling)].add(name)
 
     def find(self, path: str) -> str | None:
-        name = normpath(f"{self._folder}/{path}" if self._folder else path)
         if path.startswith("/"):
             return None
-        if name in self._members:
-            return name
-        alike = self._alike.get(fold(name), set())
-        return next(iter(alike)) if len(alike) == 1 else None
+        for folder in self._folders:
+            name = normpath(join(folder, path))
+            if name in self._members:
+                return name
+            if alike := self._alike.get(fold(name)):
+                return next(iter(alike)) if len(alike) == 1 else None
+        return None
 
     def read(self, found: str, limit: int) -> bytes:
         assert self._archive is not None
         return _unpack(self._archive, self._members[found], limit)
 
 
-def _spellings(name: str, member: zipfile.ZipInfo) -> Iterator[str]:
-    """A zip need not say how its names are encoded, and those from Windows and macOS do not."""
-    yield name
-    if not member.flag_bits & 0x800 and not name.isascii():
-        for page in "utf-8", "cp850", "cp852", "cp857", "cp866", "cp932", "gbk", "cp949":
+def _spellings(member: zipfile.ZipInfo) -> Iterator[str]:
+    """A zip need not say how its names are encoded, and those from Windows and macOS do not.
+
+    The likeliest comes first.
+    """
+    names = []
+    if not member.flag_bits & 0x800 and not member.filename.isascii():
+        for page in "utf-8", "cp437", "cp850", "cp852", "cp857", "cp866", "cp932", "gbk", "cp949":
             with suppress(UnicodeError):
-                yield name.encode("cp437").decode(page)
+                names.append(member.filename.encode("cp437").decode(page))
+    return (normpath(name.replace("\\", "/")) for name in names or [member.filename])
 
 
 def _unpack(
@@ -101,7 +111,7 @@ def as_archive(file: BinaryIO, name: str) -> zipfile.ZipFile | None:
 def _members(archive: zipfile.ZipFile, name: str) -> dict[str, zipfile.ZipInfo]:
     members = {}
     for member in archive.infolist():
-        path = normpath(member.filename.replace("\\", "/"))
+        path = next(_spellings(member))
         parts = path.split("/")
         litter = "__MACOSX" in parts or parts[-1].startswith((".", "~$"))
         if member.filename.endswith(("/", "\\")) or litter or parts[0] in ("", ".."):
@@ -151,4 +161,4 @@ def table_in(
     if passed_over := [other for other in others if not other.lower().endswith(".txt")]:
         listed = shorten(", ".join(passed_over), 200)
         table.warn(None, f"this file was read, and not {listed}, where columns are missing")
-    return table, Archive(archive, members, path.rpartition("/")[0])
+    return table, Archive(archive, members, path)

@@ -6,6 +6,8 @@ from pathjudge import limits
 from pathjudge.errors import Problem, TooLargeError
 
 HEADER_SEARCH_ROWS = 50
+PICTURE = "#PICTURE!"
+"""The text of a workbook's cell that holds a picture."""
 
 
 def check_count(count: int, limit: int, what: str, place: str, row: int | None = None) -> None:
@@ -34,6 +36,8 @@ class Grid:
     hidden: bool = False
     delimited: bool = False
     """Cells of such a file slide sideways when a separator is left unquoted."""
+    has_pictures: bool = False
+    """Whether pictures lie anywhere in the workbook, in cells or over them."""
     rows: list[tuple[int, list[str]]] = field(default_factory=list)
     """Each row that is not blank, with the number that the user's own program shows for it."""
     problems: list[Problem] = field(default_factory=list)

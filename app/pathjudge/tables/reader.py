@@ -18,11 +18,15 @@ from pathjudge.tables.columns import (
 )
 from pathjudge.tables.delimited import read_delimited
 from pathjudge.tables.encodings import decode
-from pathjudge.tables.grid import Grid, check_count
+from pathjudge.tables.grid import PICTURE, Grid, check_count
 from pathjudge.tables.header import NoHeaderError, find_header
 from pathjudge.tables.records import read_records
 from pathjudge.text import shorten
 
+PICTURES_UNREAD = (
+    "Pictures inside a workbook are not read: save them as files, and write their names in the "
+    "cells"
+)
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|REF!|VALUE!|DIV/0!|NUM!|NULL!|SPILL!)")
 # What the writer puts before a cell that a spreadsheet would take for a formula.
 _FORMULA_GUARD = re.compile(r"^'(?='*[=+\-@])")
@@ -54,6 +58,7 @@ class Table:
     """Each known column's header as the file words it."""
     extra_headers: dict[str, str] = field(default_factory=dict)
     rows: list[Row] = field(default_factory=list)
+    has_pictures: bool = False
     problems: list[Problem] = field(default_factory=list)
     _warnings: list[Problem] = field(default_factory=list)
 
@@ -79,6 +84,7 @@ def read_table(data: bytes, file: str, columns: Sequence[Column], options: Table
     grid, start, layout = find_header(grids, file, columns, options.columns, options.sheet)
     number, header = grid.rows[start]
     table = Table(grid.place, problems=list(grid.problems), _warnings=[warning] if warning else [])
+    table.has_pictures = grid.has_pictures
     for message in layout.doubts:
         table.warn(None, message)
     for message in layout.problems:
@@ -194,3 +200,5 @@ def _check_cells(table: Table, row: Row, decisive: list[str]) -> None:
             table.refuse(row.number, f"{name} is longer than {limits.TEXT_CHARACTERS:,} characters")
         elif name in decisive and _SPREADSHEET_ERROR.fullmatch(cell):
             table.refuse(row.number, f"{name} holds the spreadsheet error {cell}, not its text")
+        elif name in decisive and cell == PICTURE:
+            table.refuse(row.number, f"{name} holds a picture. {PICTURES_UNREAD}")
