@@ -3,38 +3,28 @@
 Pillow keeps only the high byte of 16-bit colour, which turns a 12-bit camera's picture black.
 """
 
-import io
 from typing import Any
 
 import imagecodecs
 import numpy as np
-import tifffile
 from numpy.typing import NDArray
 from PIL import Image
 
 _CAMERA_DEPTHS = (8, 10, 12, 14, 16, 24, 32)
 
 
-def read_deep(data: bytes, kind: str, number: int) -> Image.Image:
-    """Page ``number`` in 8 bits, scaled by the smallest camera depth that holds its values."""
-    inverted, has_alpha = False, None
-    pixels: NDArray[Any]
-    if kind == "PNG":
-        pixels = imagecodecs.png_decode(data)
-    else:
-        with tifffile.TiffFile(io.BytesIO(data)) as tiff:
-            page = tiff.pages[number].aspage()
-            if page.photometric not in (0, 1, 2):
-                raise ValueError("only grey and RGB are read at more than 8 bits")
-            pixels = np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()
-            inverted = page.photometric == 0
-            has_alpha = any(kind in (1, 2) for kind in page.extrasamples)
+def read_deep_png(data: bytes) -> Image.Image:
+    return in_eight_bits(imagecodecs.png_decode(data), inverted=False, has_alpha=True)
+
+
+def in_eight_bits(pixels: NDArray[Any], *, inverted: bool, has_alpha: bool) -> Image.Image:
+    """Scaled by the smallest camera depth that holds its values."""
     pixels = np.atleast_3d(pixels)
     colours = 3 if pixels.shape[2] >= 3 else 1
     channels = _to_eight_bits(pixels[:, :, :colours])
     if inverted:
         channels = 255 - channels
-    if pixels.shape[2] > colours and has_alpha is not False:
+    if pixels.shape[2] > colours and has_alpha:
         channels = np.dstack([channels, _to_eight_bits(pixels[:, :, colours : colours + 1])])
     return Image.fromarray(channels[:, :, 0] if channels.shape[2] == 1 else channels)
 
@@ -49,6 +39,8 @@ def _brightest(values: NDArray[np.float32]) -> float:
 
 
 def _to_eight_bits(pixels: NDArray[Any]) -> NDArray[np.uint8]:
+    if pixels.dtype == np.uint8:
+        return pixels
     values = np.nan_to_num(pixels.astype(np.float32), copy=False, posinf=0, neginf=0)
     brightest = _brightest(values)
     white = next((2**bits - 1 for bits in _CAMERA_DEPTHS if brightest < 2**bits), brightest)

@@ -31,6 +31,10 @@ def without_metadata(data: bytes) -> bytes | None:
     return None
 
 
+def count_scans(data: bytes) -> int:
+    return (without_metadata(data) or data).count(bytes([0xFF, _START_OF_SCAN]))
+
+
 def _needed(marker: int, segment: bytes) -> bytes:
     # These two say how the colours are coded. JFIF may also carry a thumbnail.
     if marker == _JFIF and segment[4:9] == b"JFIF\0" and len(segment) >= 18:

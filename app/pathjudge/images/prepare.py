@@ -5,14 +5,15 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from PIL import ExifTags, Image, ImageCms, ImageOps, TiffImagePlugin, UnidentifiedImageError
 
 from pathjudge import limits
 from pathjudge.errors import InputError, PathjudgeError, TooLargeError
-from pathjudge.images.jpeg import without_metadata
+from pathjudge.images.formats import why_no_image
+from pathjudge.images.jpeg import count_scans, without_metadata
 
 DEFAULT_MAX_SIZE = 2048
 SIZE_RANGE = (32, 16_384)
@@ -20,6 +21,12 @@ SIZE_RANGE = (32, 16_384)
 _MAX_BYTES = 3_600_000
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
 _PAGES_COMPARED = 8
+# Pillow takes quadratic time to count pages, and each scan of a JPEG is a pass over all its pixels.
+_PAGES_COUNTED = 1000
+_MOST_SCANS = 500
+_BIG_ENDIAN_BIGTIFF = b"MM\0+"
+# Of 255: what rounding in a JPEG adds to one colour.
+_FLAT = 3
 _QUALITIES = (95, 90, 80, 70, 50)
 
 
@@ -30,6 +37,17 @@ class PreparedImage:
     height: int
     pages: int = 1
     """How many pictures the file held. Only one is used."""
+    is_flat: bool = False
+    """Whether it is all one colour."""
+
+    @property
+    def cautions(self) -> list[str]:
+        """What the user should hear, worded to follow the image's name."""
+        count = f"{self.pages:,}{' or more' * (self.pages == _PAGES_COUNTED)}"
+        return [
+            *[f"holds {count} pictures; the first full one is used"] * (self.pages > 1),
+            *["is all one colour, so it shows nothing; check the file"] * self.is_flat,
+        ]
 
     @property
     def sha256(self) -> str:
@@ -68,10 +86,10 @@ def _translated(data: bytes) -> Iterator[None]:
         raise _too_many_pixels() from None
     except UnidentifiedImageError:
         if data.startswith((b"II*\0", b"MM\0*", b"II+\0")):
-            raise InputError(
-                "this TIFF is damaged or unusual; save it as plain TIFF or PNG"
-            ) from None
-        raise InputError("not a JPEG, PNG, TIFF, BMP or WebP image") from None
+            from pathjudge.images.tiff import why_unread
+
+            raise InputError(why_unread(data)) from None
+        raise InputError(why_no_image(data)) from None
     except PathjudgeError:
         raise
     except Exception as error:
@@ -94,11 +112,17 @@ def _too_many_pixels() -> TooLargeError:
 
 
 def _opened(data: bytes) -> Image.Image:
+    if data.startswith(_BIG_ENDIAN_BIGTIFF):
+        from pathjudge.images.tiff import read_big_endian
+
+        return read_big_endian(data, compared=_PAGES_COMPARED, counted=_PAGES_COUNTED)
     image: Image.Image = Image.open(io.BytesIO(data), formats=_FORMATS)
     if isinstance(image, TiffImagePlugin.TiffImageFile):
         _choose_page(image)
     if image.width * image.height > limits.IMAGE_PIXELS:
         raise _too_many_pixels()
+    if image.info.get("progressive") and count_scans(data) > _MOST_SCANS:
+        raise ValueError(f"it has more than {_MOST_SCANS} scans")
     return image
 
 
@@ -106,7 +130,7 @@ def _prepare(data: bytes, max_size: int) -> PreparedImage:
     image = _opened(data)
     width, height = image.size
     is_jpeg = image.format in ("JPEG", "MPO")
-    pages = 1 if is_jpeg else getattr(image, "n_frames", 1)
+    pages = 1 if is_jpeg else _count_pages(image)
     orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     profile = _foreign_profile(image)
     plain = image.mode in ("RGB", "L") and orientation in (0, 1) and profile is None
@@ -116,19 +140,26 @@ def _prepare(data: bytes, max_size: int) -> PreparedImage:
             # Decoding at an eighth of the size still reads every byte.
             image.draft(image.mode, (1, 1))
             image.load()
-            return PreparedImage(bare, width, height)
+            is_flat = _is_flat(image) and _is_flat(Image.open(io.BytesIO(bare)))
+            return PreparedImage(bare, width, height, is_flat=is_flat)
     image = _upright_srgb(image, data)
     image.thumbnail((max_size, max_size), Image.Resampling.LANCZOS)
-    return PreparedImage(_encode(image), *image.size, pages)
+    return PreparedImage(_encode(image), *image.size, pages, _is_flat(image))
+
+
+def _is_flat(image: Image.Image) -> bool:
+    counts = image.histogram()
+    used = [
+        [level for level in range(256) if counts[at + level]] for at in range(0, len(counts), 256)
+    ]
+    return all(levels[-1] - levels[0] <= _FLAT for levels in used)
 
 
 def _upright_srgb(image: Image.Image, data: bytes) -> Image.Image:
     orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     profile = _foreign_profile(image)
-    if _is_deep(image, data):
-        from pathjudge.images.deep import read_deep
-
-        image = read_deep(data, str(image.format), image.tell())
+    if (decoded := _decoded_otherwise(image, data)) is not None:
+        image = decoded
         image.getexif()[ExifTags.Base.Orientation] = orientation
     image.load()
     ImageOps.exif_transpose(image, in_place=True)
@@ -141,17 +172,44 @@ def _choose_page(image: TiffImagePlugin.TiffImageFile) -> None:
     if len(image.getbands()) == 1 and re.search(r'(?m)^channels=[2-9]|SizeC="[2-9]"', description):
         raise InputError("its colours are stored as separate pictures; export it as RGB")
     areas = []
-    for number in range(min(image.n_frames, _PAGES_COMPARED)):
-        image.seek(number)
-        areas.append(image.width * image.height)
-    image.seek(areas.index(max(areas)))
+    with suppress(EOFError):
+        for number in range(_PAGES_COUNTED):
+            image.seek(number)
+            areas.append(image.width * image.height)
+    image.seek(areas.index(max(areas[:_PAGES_COMPARED])))
+    image.info["pages"] = len(areas)
+    is_reduced = image.tag_v2.get(ExifTags.Base.NewSubfileType) == 1
+    if is_reduced and ExifTags.Base.SubIFDs in image.tag_v2:
+        raise InputError("only its preview can be read, as of camera RAW; export it as RGB TIFF")
 
 
-def _is_deep(image: Image.Image, data: bytes) -> bool:
-    if isinstance(image, TiffImagePlugin.TiffImageFile):
-        return bool(max(image.tag_v2.get(TiffImagePlugin.BITSPERSAMPLE, (1,))) > 8)
+def _count_pages(image: Image.Image) -> int:
+    return int(
+        getattr(image, "n_frames", 1)
+        if image.format in ("PNG", "BMP", "WEBP")
+        else image.info["pages"]
+    )
+
+
+def _decoded_otherwise(image: Image.Image, data: bytes) -> Image.Image | None:
+    """The picture, where Pillow's would be wrong."""
     bit_depth_in_png_header = 24
-    return image.format == "PNG" and data[bit_depth_in_png_header] == 16
+    if image.format == "PNG" and data[bit_depth_in_png_header] == 16:
+        from pathjudge.images.deep import read_deep_png
+
+        return read_deep_png(data)
+    if not isinstance(image, TiffImagePlugin.TiffImageFile):
+        return None
+    from pathjudge.images.tiff import is_ycbcr_under_rgb, read_page
+
+    tags, number = image.tag_v2, image.tell()
+    is_misread = (
+        max(tags.get(TiffImagePlugin.BITSPERSAMPLE, (1,))) > 8
+        or (image.info["compression"] == "jpeg" and is_ycbcr_under_rgb(data, number))
+        # Pillow divides the colours by an alpha of this kind.
+        or (tags.get(TiffImagePlugin.EXTRASAMPLES) == (1,) and not image.getchannel("A").getbbox())
+    )
+    return read_page(data, number) if is_misread else None
 
 
 def _foreign_profile(image: Image.Image) -> ImageCms.ImageCmsProfile | None:
@@ -166,8 +224,11 @@ def _foreign_profile(image: Image.Image) -> ImageCms.ImageCmsProfile | None:
 def _on_white(image: Image.Image) -> Image.Image:
     if not image.has_transparency_data:
         return image
-    white = Image.new("RGBA", image.size, "white")
-    return Image.alpha_composite(white, image.convert("RGBA"))
+    image = image.convert("RGBA")
+    # Some cameras leave a fourth channel at zero. Nobody means a picture to be wholly invisible.
+    if not image.getchannel("A").getbbox() and (colours := image.convert("RGB")).getbbox():
+        return colours
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
 
 
 def _to_srgb(image: Image.Image, profile: ImageCms.ImageCmsProfile | None) -> Image.Image:

@@ -1,0 +1,72 @@
+"""The TIFFs that Pillow gets wrong, as tifffile reads them."""
+
+import io
+from itertools import islice
+
+import numpy as np
+import tifffile
+from PIL import ExifTags, Image
+
+from pathjudge import limits
+from pathjudge.errors import InputError
+from pathjudge.images.deep import in_eight_bits
+
+_RGB, _YCBCR, _JPEG = 2, 6, 7
+_ALPHAS = (1, 2)
+_SAMPLES = 4
+# None, LZW, JPEG and Deflate. With JPEG 2000, the tags do not tell RGB from YCbCr.
+_SURE_PACKINGS = (1, 5, _JPEG, 8, 32946)
+
+
+def is_ycbcr_under_rgb(data: bytes, number: int) -> bool:
+    """QuPath and Bio-Formats tag JFIF tiles, which are YCbCr, as RGB. Pillow believes the tag."""
+    with tifffile.TiffFile(io.BytesIO(data)) as tiff:
+        page = tiff.pages[number].aspage()
+        return page.photometric == _RGB and page.axes == "YXS" and page.is_jfif
+
+
+def read_page(data: bytes, number: int) -> Image.Image:
+    with tifffile.TiffFile(io.BytesIO(data)) as tiff:
+        return _picture(tiff.pages[number].aspage(), len(data))
+
+
+def read_big_endian(data: bytes, *, compared: int, counted: int) -> Image.Image:
+    """Of a BigTIFF as Java programs write it, which Pillow cannot open, the first largest page."""
+    with tifffile.TiffFile(io.BytesIO(data)) as tiff:
+        pages = [page.aspage() for page in islice(tiff.pages, counted)]
+        page = max(pages[:compared], key=lambda page: page.imagewidth * page.imagelength)
+        if page.samplesperpixel < 3 or page.compression not in _SURE_PACKINGS:
+            raise InputError(why_unread(data))
+        image = _picture(page, len(data))
+        image.info.update(icc_profile=page.iccprofile, pages=len(pages))
+        image.getexif()[ExifTags.Base.Orientation] = page.tags.valueof("Orientation", 1)
+        return image
+
+
+def why_unread(data: bytes) -> str:
+    advice = "save it as plain RGB TIFF or PNG"
+    try:
+        with tifffile.TiffFile(io.BytesIO(data)) as tiff:
+            page = tiff.pages.first
+            packing = tifffile.COMPRESSION(page.compression).name
+            return (
+                f"this kind of TIFF is not read (compression: {packing}, "
+                f"channels: {page.samplesperpixel}, bits: {page.bitspersample}); {advice}"
+            )
+    except Exception:
+        # A damaged directory fails in many ways, and then there is no more to say.
+        return f"this TIFF is damaged or unusual; {advice}"
+
+
+def _picture(page: tifffile.TiffPage, file_size: int) -> Image.Image:
+    decodes_to_rgb = page.photometric == _YCBCR and page.compression == _JPEG
+    if page.photometric not in (0, 1, _RGB) and not decodes_to_rgb:
+        raise ValueError("only grey and RGB are read at this depth")
+    if max(page.size, np.prod(page.chunks, dtype=object)) > _SAMPLES * limits.IMAGE_PIXELS:
+        raise ValueError("it states a size that no picture has")
+    # The JPEG decoder would paint what is missing grey.
+    if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > file_size:
+        raise ValueError("its end is missing")
+    pixels = np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()
+    has_alpha = any(kind in _ALPHAS for kind in page.extrasamples)
+    return in_eight_bits(pixels, inverted=page.photometric == 0, has_alpha=has_alpha)
