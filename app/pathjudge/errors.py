@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 _MOST_OF_A_KIND = 20
 _PLACES_NAMED = 10
-# What differs between two messages of one kind: quoted values, asides and numbers.
+# What differs between two messages of one kind: quoted values, numbers, asides and paths.
 _PARTICULARS = re.compile(
     r"""(?<![\w\\])(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[0-9][0-9.,e+-]*)"""
-    r"|“[^“”]*”|\([^()]*\)"
+    r"|“[^“”]*”|\([^()]*\)|(?<!\S)[\w.:-]*[/\\]\S*"
 )
 
 

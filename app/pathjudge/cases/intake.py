@@ -11,10 +11,12 @@ from typing import IO, Literal
 
 from pathjudge import limits
 from pathjudge.cases.case import COLUMNS, Case
+from pathjudge.cases.unnamed_images import check_unnamed_images, is_base64
 from pathjudge.errors import InputError, StorageError
 from pathjudge.images.prepare import PreparedImage, prepare_image
 from pathjudge.tables.files import Files, locate
-from pathjudge.tables.reader import Row, Table, TableOptions
+from pathjudge.tables.grid import PICTURE
+from pathjudge.tables.reader import PICTURES_UNREAD, Row, Table, TableOptions
 from pathjudge.tables.sources import Upload, open_table
 from pathjudge.text import checked_name, group_key, plural, shorten
 
@@ -76,6 +78,8 @@ def read_cases(
             Case.from_cells(row.cells | row.extras, pictures.of(row, images)) for row in table.rows
         ]
         pictures.summarise()
+        if options.columns.get("image") != "":
+            check_unnamed_images(table, files, needed=images != "if found")
         yield _checked(table, cases, pictures.spool)
 
 
@@ -95,34 +99,38 @@ def read_case(
         for upload in uploads:
             try:
                 image = prepare_image(upload.read(limits.IMAGE_BYTES), max_size=max_image_size)
-                hashes.append(spool.add(image))
             except InputError as error:
                 table.refuse(None, f"image {upload.name!r}: {error}")
+                continue
+            hashes.append(spool.add(image))
+            for caution in image.cautions:
+                table.warn(None, f"image {upload.name!r} {caution}")
         yield _checked(table, [Case.from_cells(cells, hashes)], spool)
 
 
 def _checked(table: Table, cases: list[Case], spool: Spool) -> Intake:
     first_rows: dict[str, int] = {}
-    owners: dict[str, Case] = {}
+    owners: dict[str, str] = {}
     for row, case in zip(table.rows, cases, strict=True):
+        name = case.id[: limits.NAME_CHARACTERS]
         try:
             checked_name(case.id, "case id")
         except InputError as error:
             table.refuse(row.number, str(error))
         if case.id and first_rows.setdefault(case.id, row.number) != row.number:
-            table.refuse(row.number, f"case {case.id!r} is already in row {first_rows[case.id]}")
+            table.refuse(row.number, f"case {name!r} is already in row {first_rows[case.id]}")
         if group_key(case.id).rstrip(":") in ("total", "totals", "grandtotal", "sum"):
             table.refuse(row.number, "this looks like a row of totals, not a case; remove it")
         elif not case.reference:
             table.refuse(row.number, "the diagnosis is empty")
         if case.giveaway:
             message = f"the reference diagnosis appears in the {case.giveaway}, which models see"
-            table.warn(row.number, f"case {case.id!r}: {message}")
+            table.warn(row.number, f"case {name!r}: {message}")
         if len(set(case.images)) < len(case.images):
-            table.warn(row.number, f"case {case.id!r} has a duplicate image: the same one twice")
-        twins = {owners.setdefault(sha256, case).id for sha256 in case.images} - {case.id}
+            table.warn(row.number, f"case {name!r} has a duplicate image: the same one twice")
+        twins = {owners.setdefault(sha256, name) for sha256 in case.images} - {name}
         for twin in sorted(twins):
-            table.warn(row.number, f"case {case.id!r} has a duplicate of an image of case {twin!r}")
+            table.warn(row.number, f"case {name!r} has a duplicate of an image of case {twin!r}")
     table.check()
     return Intake(table, cases, spool)
 
@@ -134,11 +142,18 @@ class _Images:
         self._table, self._files, self._max_size = table, files, max_size
         self.spool = spool
         self._prepared: dict[str, str] = {}
+        self._unreadable: dict[str, str] = {}
         self._moved: dict[str, set[str]] = defaultdict(set)
         self._absent: list[int] = []
 
     def of(self, row: Row, rule: ImageRule) -> list[str]:
-        paths = self._split(row.cells.get("image", ""))
+        cell = row.cells.get("image", "")
+        if cell == PICTURE or (is_base64(cell) and not locate(self._files, cell)):
+            self._not_a_path(row, rule)
+            return []
+        if len(cell) > limits.TEXT_CHARACTERS:
+            return []  # The reader has refused it.
+        paths = self._split(cell)
         if rule == "required" and not paths:
             self._table.refuse(row.number, "no image is named")
         if rule == "if named" and not paths and "image" in row.cells:
@@ -165,9 +180,19 @@ class _Images:
             count = plural(len(self._absent), "case")
             self._table.warn(self._absent[0], f"images not found; {count} stored without any")
 
+    def _not_a_path(self, row: Row, rule: ImageRule) -> None:
+        if rule == "if found":
+            self._absent.append(row.number)
+        elif row.cells["image"] != PICTURE:
+            advice = "Save the pictures as files, and write their names in the cells"
+            self._table.refuse(row.number, f"image holds base64, not a file's name. {advice}")
+        elif rule == "if named":
+            # In a required column, the reader refuses it.
+            self._table.refuse(row.number, f"image holds a picture. {PICTURES_UNREAD}")
+
     def _split(self, cell: str) -> list[str]:
         """A separator counts only where it is not part of a file's name."""
-        paths = [line.strip() for line in cell.split("\n")]
+        paths = [line.strip() for line in cell.split("\n") if line.strip()]
         for separator in "[;|]", ",":
             paths = [
                 piece.strip()
@@ -177,8 +202,9 @@ class _Images:
                     if re.search(rf"{separator}|^\[", path) and not self._is_one_file(path)
                     else [path]
                 )
+                if piece.strip()
             ]
-        return [path for path in paths if path]
+        return paths
 
     def _is_one_file(self, path: str) -> bool:
         located = locate(self._files, path)
@@ -195,11 +221,16 @@ class _Images:
             self._moved[found].add(path.replace("\\", "/").casefold())
             if len(self._moved[found]) > 1:
                 raise InputError("not found, and the file of that name belongs to another path")
+        if found in self._unreadable:
+            raise InputError(self._unreadable[found])
         if found not in self._prepared:
-            data = self._files.read(found, limits.IMAGE_BYTES)
-            image = prepare_image(data, max_size=self._max_size)
-            if image.pages > 1:
-                message = f"image “{path}” holds {image.pages} pictures; the first full one is used"
-                self._table.warn(row.number, message)
+            try:
+                data = self._files.read(found, limits.IMAGE_BYTES)
+                image = prepare_image(data, max_size=self._max_size)
+            except InputError as error:
+                self._unreadable[found] = str(error)
+                raise
+            for caution in image.cautions:
+                self._table.warn(row.number, f"image “{path}” {caution}")
             self._prepared[found] = self.spool.add(image)
         return self._prepared[found]

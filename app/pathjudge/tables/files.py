@@ -55,7 +55,7 @@ def check_size(size: int, limit: int, name: str | None = None) -> None:
 
 
 def fold(path: str) -> str:
-    """As a cell is tidied: macOS decomposes accents, and puts narrow spaces in screenshots' names."""
+    """Tidied as a cell is: macOS puts decomposed accents and narrow spaces in names."""
     return tidy(path).casefold()
 
 
