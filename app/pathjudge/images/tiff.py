@@ -1,6 +1,7 @@
 """The TIFFs that Pillow gets wrong, as tifffile reads them."""
 
 import io
+import math
 from itertools import islice
 
 import numpy as np
@@ -62,11 +63,14 @@ def _picture(page: tifffile.TiffPage, file_size: int) -> Image.Image:
     decodes_to_rgb = page.photometric == _YCBCR and page.compression == _JPEG
     if page.photometric not in (0, 1, _RGB) and not decodes_to_rgb:
         raise ValueError("only grey and RGB are read at this depth")
-    if max(page.size, np.prod(page.chunks, dtype=object)) > _SAMPLES * limits.IMAGE_PIXELS:
+    if page.imagewidth * page.imagelength > limits.IMAGE_PIXELS:
+        raise Image.DecompressionBombError
+    if max(page.size, math.prod(page.chunks)) > _SAMPLES * limits.IMAGE_PIXELS:
         raise ValueError("it states a size that no picture has")
-    # The JPEG decoder would paint what is missing grey.
-    if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > file_size:
-        raise ValueError("its end is missing")
+    # tifffile would paint missing tiles black, and the JPEG decoder a missing end grey.
+    ends = list(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True)))
+    if len(ends) < math.prod(page.chunked) or (page.compression == _JPEG and max(ends) > file_size):
+        raise ValueError("a part is missing")
     pixels = np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()
     has_alpha = any(kind in _ALPHAS for kind in page.extrasamples)
     return in_eight_bits(pixels, inverted=page.photometric == 0, has_alpha=has_alpha)
