@@ -1,11 +1,11 @@
 """Find the one diagnosis that an answer commits to, and what it rules out."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
+from functools import cache
 
 from pathjudge.offline.vocabulary import Vocabulary
-from pathjudge.text import tidy
+from pathjudge.text import normalized, tidy
 
 # A commitment stands at the start or the end, so the middle of a very long answer is skipped.
 _EDGE = 4000
@@ -25,7 +25,8 @@ _CUES = (
     rf"\bfinal (?:\w+ )?{_NAME}(?: is\b:?|\s*[:=–—-])",
     rf"(?:^|\b(?:{_BEST}|my|\w+logic(?:al)?) ){_NAME}\s*(?:[:=]|[–—-] )|^{_BEST}\s*:",
     rf"\b{_NAME}(?: (?:here|(?:for|in) this \w+))? (?:is|would be)\b(?! (?:based|supported|made"
-    rf"|confirmed)):?|^(?:.*, )?(.+?) (?:is|remains) (?:the |my )?(?:{_BEST}|favou?red|diagnosis)\b"
+    r"|confirmed)):?|^(?:.*, )?((?:(?!, ).)*?..??)"
+    rf" (?:is|remains) (?:the |my )?(?:{_BEST}|favou?red|diagnosis)\b"
     r"|\b(?:in (?:conclusion|summary)|favou?r(?:s|ed|ing)?|diagnostic (?:of|for)"
     r"|most (?:consistent|compatible|in keeping) with|(?:sign|report) (?:this|it) (?:out )?as"
     r"|(?:i|we)(?: would)? (?:diagnose|conclude)(?: that)?)\b",
@@ -79,7 +80,7 @@ def plain(text: str) -> str:
     """Lower case, without markup."""
     if len(text) > 2 * _EDGE:
         text = f"{text[:_EDGE]}\n{text[-_EDGE:]}"
-    text = unicodedata.normalize("NFKC", tidy(text)).lower().replace("’", "'")
+    text = normalized("NFKC", tidy(text)).lower().replace("’", "'")
     text = re.sub(r"~~[^~]*~~|</?(?:answer|b|i|p|strong|em)>", " ", text)
     text = re.sub(r'\\boxed|[*_#`"“”{}]', "", text)
     return re.sub(r"[^\S\n]+", " ", text).strip()
@@ -105,7 +106,11 @@ def read_answer(answer: str, vocabulary: Vocabulary) -> Commitment:
 def _sentences(text: str) -> list[str]:
     # A heading belongs to the line below it.
     text = re.sub(rf"(?m)^((?:\w+ ){{0,3}}{_NAME}) ?:? ?\n\s*", r"\1: ", text)
-    text = re.sub(r"order of (?:likelihood|probability): ?([^,;\n]+)[,;]", r"\n1) \1\n2)", text)
+    text = re.sub(
+        r"order of (?:likelihood|probability): ?([^,;\n]+)([,;]?)",
+        lambda match: f"\n1) {match[1]}\n2)" if match[2] else match[0],
+        text,
+    )
     # So does a lone "no" to the sentence before it.
     text = re.sub(r"[.?!]\s+((?:\w+ly )?(?:no|not))(?=[.!]|$)", r": \1", text)
     text = re.sub(r" is:? ?\n\s*", " is ", text)
@@ -124,15 +129,21 @@ def _cued(sentences: list[str], vocabulary: Vocabulary) -> list[str]:
         and _bare(sentences[0], vocabulary)
         and not re.search(_RETRACTION, " ".join(sentences))
     )
+
+    # A model that is caught in a loop gives one cue a thousand times.
+    @cache
+    def named(stated: str) -> bool:
+        return vocabulary.names_a_disease(_affirmed(_trimmed(stated)).diagnosis)
+
     for strength, cue in enumerate(_CUES[:-1] if settled and len(sentences) > 1 else _CUES):
         for at, sentence in reversed(list(enumerate(sentences))):
             for match in reversed(list(re.finditer(cue, sentence))):
-                before = re.split(r"[,;]", sentence[: match.start()])[-1]
-                if re.search(rf"{_DENIES_NEXT}|{OPEN_LIST}|\b(?:if|also)\b", before):
-                    continue
                 stated = match[1] if match.lastindex else sentence[match.end() :]
-                named = vocabulary.names_a_disease(_affirmed(_trimmed(stated)).diagnosis)
-                if named or (strength < 2 and stated.strip()):
+                if not ((strength < 2 and stated.strip()) or named(stated[:_LONGEST_STATEMENT])):
+                    continue
+                clause = max(sentence.rfind(mark, 0, match.start()) for mark in ",;") + 1
+                before = sentence[clause : match.start()]
+                if not re.search(rf"{_DENIES_NEXT}|{OPEN_LIST}|\b(?:if|also)\b", before):
                     return [stated, *_listed_after(stated, sentences[at + 1 :], vocabulary)]
     return []
 

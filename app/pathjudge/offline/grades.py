@@ -13,9 +13,9 @@ _PATTERNS = {
     r"([3-5] ?\+ ?[3-5])(?: ?= ?\d+)?",
     "sum": r"\bgleason (?:score )?(\d+)\b",
     "step": r"\b(low|intermediate|high)[- ]grade\b|\b(well|moderately|poorly)[- ]differentiated\b"
-    r"|\b(mild|moderate|severe)\b(?=.*(?:dysplasia|atypia))",
+    r"|\b(mild|moderate|severe)\b(?=.{0,400}(?:dysplasia|atypia))",
     "number": r"\b(?:(?:cns|who|figo|isup|nottingham|fuhrman|fnclcc|nuclear|histologic(?:al)?)"
-    r"[ /])*(?:grade (?:group )?|g(?=\d))([1-4]|iv|i{1,3})[ab]?\b(?: ?(?:/|of) ?[34]\b)?",
+    r"[ /]){0,12}+(?:grade (?:group )?|g(?=\d))([1-4]|iv|i{1,3})[ab]?\b(?: ?(?:/|of) ?[34]\b)?",
 }
 
 
