@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 from PIL import ExifTags, Image, ImageCms, ImageOps, TiffImagePlugin, UnidentifiedImageError
 
-from pathjudge import limits
-from pathjudge.errors import InputError, PathjudgeError, TooLargeError
+from pathjudge.errors import InputError, PathjudgeError
 from pathjudge.images.formats import why_no_image
 from pathjudge.images.jpeg import count_scans, without_metadata
+from pathjudge.images.size import check_pixels, too_many_pixels
 
 DEFAULT_MAX_SIZE = 2048
 SIZE_RANGE = (32, 16_384)
@@ -83,7 +83,7 @@ def _translated(data: bytes) -> Iterator[None]:
             warnings.simplefilter("ignore")
             yield
     except Image.DecompressionBombError:
-        raise _too_many_pixels() from None
+        raise too_many_pixels() from None
     except UnidentifiedImageError:
         if data.startswith((b"II*\0", b"MM\0*", b"II+\0")):
             from pathjudge.images.tiff import why_unread
@@ -104,13 +104,6 @@ def thumbnail(prepared: bytes, size: int) -> bytes:
     return out.getvalue()
 
 
-def _too_many_pixels() -> TooLargeError:
-    return TooLargeError(
-        f"the image has more than {limits.IMAGE_PIXELS // 10**6} million pixels; "
-        "export a field of view, not a whole slide"
-    )
-
-
 def _opened(data: bytes) -> Image.Image:
     if data.startswith(_BIG_ENDIAN_BIGTIFF):
         from pathjudge.images.tiff import read_big_endian
@@ -119,8 +112,7 @@ def _opened(data: bytes) -> Image.Image:
     image: Image.Image = Image.open(io.BytesIO(data), formats=_FORMATS)
     if isinstance(image, TiffImagePlugin.TiffImageFile):
         _choose_page(image)
-    if image.width * image.height > limits.IMAGE_PIXELS:
-        raise _too_many_pixels()
+    check_pixels(*image.size)
     if image.info.get("progressive") and count_scans(data) > _MOST_SCANS:
         raise ValueError(f"it has more than {_MOST_SCANS} scans")
     return image

@@ -11,6 +11,7 @@ from PIL import ExifTags, Image
 from pathjudge import limits
 from pathjudge.errors import InputError
 from pathjudge.images.deep import in_eight_bits
+from pathjudge.images.size import check_pixels
 
 _RGB, _YCBCR, _JPEG = 2, 6, 7
 _ALPHAS = (1, 2)
@@ -63,13 +64,13 @@ def _picture(page: tifffile.TiffPage, file_size: int) -> Image.Image:
     decodes_to_rgb = page.photometric == _YCBCR and page.compression == _JPEG
     if page.photometric not in (0, 1, _RGB) and not decodes_to_rgb:
         raise ValueError("only grey and RGB are read at this depth")
-    if page.imagewidth * page.imagelength > limits.IMAGE_PIXELS:
-        raise Image.DecompressionBombError
+    check_pixels(page.imagewidth, page.imagelength)
     if max(page.size, math.prod(page.chunks)) > _SAMPLES * limits.IMAGE_PIXELS:
         raise ValueError("it states a size that no picture has")
     # tifffile would paint missing tiles black, and the JPEG decoder a missing end grey.
     ends = list(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True)))
-    if len(ends) < math.prod(page.chunked) or (page.compression == _JPEG and max(ends) > file_size):
+    is_whole = len(ends) >= math.prod(page.chunked) and any(page.databytecounts)
+    if not is_whole or (page.compression == _JPEG and max(ends) > file_size):
         raise ValueError("a part is missing")
     pixels = np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()
     has_alpha = any(kind in _ALPHAS for kind in page.extrasamples)
