@@ -5,6 +5,7 @@ import datetime
 import io
 import json
 import unicodedata
+import zipfile
 
 import openpyxl
 import pytest
@@ -16,6 +17,7 @@ from pathjudge.errors import InputError, TooLargeError
 from pathjudge.tables.reader import TableOptions, read_table
 from pathjudge.tables.writer import write_csv
 from pathjudge.text import printable, tidy
+from tests.support.study import zipped
 
 HEADER = ["id", "image", "diagnosis", "region"]
 ROWS = [
@@ -42,6 +44,19 @@ def workbook(*sheets, change=lambda sheet: None):
     out = io.BytesIO()
     book.save(out)
     return out.getvalue()
+
+
+def rewritten(book, change):
+    """``change`` is given the XML of each part."""
+    with zipfile.ZipFile(io.BytesIO(book)) as parts:
+        return zipped({name: change(parts.read(name).decode()) for name in parts.namelist()})
+
+
+def strict(xml):
+    usual, purl = "http://schemas.openxmlformats.org/", "http://purl.oclc.org/ooxml/"
+    xml = xml.replace(f"{usual}spreadsheetml/2006/", f"{purl}spreadsheetml/")
+    xml = xml.replace(f"{usual}officeDocument/2006/", f"{purl}officeDocument/")
+    return xml.replace("<workbook ", '<workbook conformance="strict" ')
 
 
 def read(content, **options):
@@ -100,6 +115,7 @@ SAVED = {
     "json keys spelled two ways": json.dumps(EXPECTED).replace('"region"', '"Region"', 1),
     "json lines": "\r\n".join(map(json.dumps, EXPECTED)) + "\r\n\r\n",
     "xlsx": workbook([HEADER, *ROWS]),
+    "xlsx strict": rewritten(workbook([HEADER, *ROWS]), strict),
     "xlsx later sheet": workbook(
         [["Read me"]], [["Title"], [], *([None, *r] for r in (HEADER, *ROWS))]
     ),
@@ -169,6 +185,7 @@ def test_an_encoding_that_could_be_two_is_asked_for():
         ("\n".join([*map(json.dumps, EXPECTED), "{oops"]), "row 3: not valid JSON"),
         ("[" * 100_000, "nested too deeply"),
         (b"\xd0\xcf\x11\xe0 old", "Save it as plain XLSX"),
+        (zipped({"mimetype": "", "content.xml": ""}), "it is an OpenDocument file"),
         (b"PK\x03\x04 cut", "not a readable XLSX"),
         (workbook([HEADER, *ROWS], [HEADER, *ROWS]), "'Tab 1' and 'Tab 2' each hold"),
         (workbook([HEADER, ["1", "a", "x", "=B2"]]), "row 2: a formula has no stored result"),
