@@ -61,7 +61,11 @@ def seeds() -> list[bytes]:
     bodies += [relayed(429, '[{"error": {"details": [{"retryDelay": "2s"}]}}]')]
     bodies += [choice([{"type": "text", "text": "a"}]), {"detail": [{"loc": ["a"], "msg": "b"}]}]
     texts = [f"{a}So{b}```json\n{VERDICT}```" for a, b in (*markers._THINKING, *markers._ANSWER)]
-    texts += [f"analysisWe.assistantfinalSure: {VERDICT}", '{"choice": "tumour"}', "As vlm, I cannot"]
+    texts += [
+        f"analysisWe.assistantfinalSure: {VERDICT}",
+        '{"choice": "tumour"}',
+        "As vlm, I cannot",
+    ]
     return [
         *(bytes([kind]) + json.dumps(body).encode() for body in bodies for kind in (0, 4, 8)),
         *(b"\x80" + text.encode() for text in texts),

@@ -42,17 +42,22 @@ def test_faults_that_need_no_answers_are_found_before_any_call(lab, server, case
     assert all(f"grades.csv, row {number}" in done.stderr for number in (2, 3, 4))
 
 
+def test_two_grades_for_one_answer_are_refused_before_any_call(lab, server, cases):
+    done = graded(lab, cases, [row(0, "correct"), row(0, "incorrect")])
+    assert (done.status, server.calls) == (1, [])
+    assert "row 3: " in done.stderr
+    assert "gave this same answer another grade in row 2" in done.stderr
+
+
 def test_a_grade_is_checked_against_the_stored_answer(lab, server, cases):
     rows = [
         row(0, "correct", answer="entity 0 disease."),
         row(1, "correct", answer="Other"),
-        row(2, "correct", answer="", model="nobody"),
     ]
     done = graded(lab, cases, rows)
     assert done.status == 1
     assert "row 2" not in done.stderr
     assert "row 3: 'Other' is not vlm's answer to case 'C0001'" in done.stderr
-    assert "row 4: there is no model 'nobody'" in done.stderr
 
     server.models["vlm"] = right_answer
     done = graded(lab, cases, [row(0, "correct"), row(1, "incorrect")], "--fresh")

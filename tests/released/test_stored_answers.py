@@ -35,6 +35,7 @@ def test_a_new_run_cuts_them_again_and_asks_only_for_what_failed(api, server):
     assert outcomes(api, 7).count("correct") == CASES - 1
     assert sorted(map(case_number, server.calls_to("bent"))) == [1, 2, 3, 5]
     assert outcomes(api, 4) == THEN
+    assert "broke off 1 answer that this run counts" in api.get("/runs/4").text
 
 
 def test_judging_again_does_too_and_erasure_reaches_every_reading(api, db, server):

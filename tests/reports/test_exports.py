@@ -96,7 +96,7 @@ def test_every_format(store, awkward, tmp_path):
         assert (len(cut), cut[-27:]) == (32_767, " [cut: too long for a cell]")
 
     export(store, store.run(make_cases(2), {"a": [True, True]}, dataset="next"), out)
-    assert {path.stem for path in out.glob("*/*")} == {"leaderboard", "outcomes"}
+    assert {path.stem for path in out.glob("*/*")} == {"leaderboard", "outcomes", "replies"}
 
 
 def test_no_label_overlaps_or_is_cut_off(store, awkward):

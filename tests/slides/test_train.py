@@ -159,6 +159,23 @@ def test_tridents_features_must_be_cut_alike(folder, other, told):
     )
 
 
+def test_predict_skips_tridents_empty_file_and_refuses_another_magnification(lab, folder):
+    paths = list(folder.glob("features/*"))
+    for path in paths:
+        as_trident(path)
+    assert train(lab, *QUICK).status == 0
+    write_features(folder / "features/blank.h5", np.empty((0, 8)), np.empty((0, 2)))
+    model, where = lab.out / "models/labels-attention.safetensors", folder / "features"
+    command = "slides", "predict", model, "--features", where, "--out", folder / "new"
+    assert "'blank' has no tiles" in lab.run(*command).stderr
+    done = lab.run(*command, "--skip-missing")
+    assert "1 slide left out for lack of features: blank" in done.stderr
+    assert len(read_rows(folder / "new/predictions.csv")) == len(paths)
+    for path in paths:
+        as_trident(path, magnification=10)
+    assert "the model's slides: 10× and 256" in lab.run(*command, "--skip-missing").stderr
+
+
 @pytest.mark.parametrize("shape", [(0,), (0, 8)])
 def test_tridents_file_for_a_slide_without_tissue_counts_as_missing(folder, shape):
     write_features(folder / "features/p0-0-s1.h5", np.empty(shape), np.empty((0, 2)))

@@ -54,6 +54,15 @@ def test_importing_twice_changes_nothing_and_other_cases_need_replace(idle_api, 
     assert (page["total"], [case["id"] for case in page["items"]]) == (3, ["C0002"])
 
 
+def test_a_dataset_does_not_lose_its_images_in_silence(idle_api, study):
+    upload(idle_api, study)
+    (study / "cases.csv").write_text("id,Bild,diagnosis\nC0000,images/scan-0.jpg,x")
+    assert "'Bild'" in assert_problem(upload(idle_api, study, replace="true"), 422)["detail"]
+    (study / "cases.csv").write_text("id,diagnosis\nC0000,x")
+    warnings = upload(idle_api, study, replace="true").json()["warnings"]
+    assert "takes the images from 1 case, such as 'C0000'" in warnings[-1]["message"]
+
+
 def test_corrections_never_change_a_past_run(api, server, study):
     server.models["vlm"] = right_answer
     run = start_run(api, server, zipped(study))

@@ -14,7 +14,7 @@ from pathjudge.db.database import chunks, insert
 from pathjudge.db.tables import CaseImage, CaseVersion, Dataset, Erasure, Image
 from pathjudge.db.types import now
 from pathjudge.errors import NotFoundError
-from pathjudge.text import checked_name, digest, printable, shorten
+from pathjudge.text import checked_name, digest, plural, printable, shorten
 
 _CASES_AT_ONCE = 5000
 
@@ -118,6 +118,15 @@ def refuse_erased(session: Session, dataset: Dataset, intake: Intake) -> None:
         if erased and erasure_digest(dataset.id, case.id) in erased:
             intake.table.refuse(row.number, f"case {case.id!r} was erased, and may not come back")
     intake.table.check()
+
+
+def warn_of_lost_images(session: Session, dataset: Dataset, intake: Intake) -> None:
+    bare = {case.id for case in intake.cases if not case.images}
+    pictured = select(CaseVersion.case_id).filter_by(dataset_id=dataset.id, replaced_at=None)
+    pictured = pictured.where(CaseVersion.images.any())
+    if bare and (lost := sorted(bare.intersection(session.scalars(pictured)))):
+        count = plural(len(lost), "case")
+        intake.table.warn(None, f"this table takes the images from {count}, such as {lost[0]!r}")
 
 
 def with_stored_images(session: Session, dataset_id: int, case: Case) -> Case:

@@ -228,6 +228,9 @@ def predict(
         Path | None,
         option(options.TABLES, "FILE", "The slides to predict: case_id, slide_id, and any label."),
     ] = None,
+    skip_missing: Annotated[
+        bool, typer.Option("--skip-missing", help="Leave out slides that have no features.")
+    ] = False,
     slides: Slides = None,
     no_heat_maps: NoHeatMaps = False,
     column: options.Columns = None,
@@ -242,7 +245,9 @@ def predict(
     from pathjudge.tables.reader import TableOptions
 
     reading = TableOptions(parse_overrides(column or ()), sheet, encoding)
-    request = operation.Request(model, features, out, labels, reading, slides, not no_heat_maps)
+    request = operation.Request(
+        model, features, out, labels, reading, slides, not no_heat_maps, skip_missing
+    )
     with Terminal() as terminal:
         rows = operation.predict(request, terminal)
     for prediction, count in Counter(row["prediction"] for row in rows).most_common():

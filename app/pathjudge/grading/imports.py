@@ -1,7 +1,7 @@
 """Grades that were given elsewhere, in a plain table."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -90,7 +90,13 @@ def read_grades(
             elif entry:
                 stated = cells.get("answer", ""), cells.get("reference", "")
                 lines.append(_Line(row.number, cells["case_id"], model, grader, entry, *stated))
-    table.check()
+    _one_grade_each(
+        table,
+        [
+            (digest(each.case_id, group_key(each.model), each.answer, each.reference), each)
+            for each in lines
+        ],
+    )
     return GradesTable(table, f"table {digest(str(path.resolve()))[:16]}", lines)
 
 
@@ -111,13 +117,7 @@ def store_grades(session: Session, run: Run, grades: GradesTable, *, random_samp
         )
     ).all()
     matched = _match(session, run, grades, {(item.case_id, item.reference) for _, item in before})
-    entries: dict[tuple[str, str], _Line] = {}
-    for line, given in matched:
-        first = entries.setdefault((given.key, line.grader), line)
-        if first.entry.grade != line.entry.grade:
-            message = f"{line.grader} gave this same answer another grade in row {first.row}"
-            table.refuse(line.row, message)
-    table.check()
+    entries = _one_grade_each(table, [(given.key, line) for line, given in matched])
     ids = ensure_items(session, run, [given for _, given in matched])
     for grade, item in before:
         if (item.key, grade.grader) not in entries:
@@ -125,6 +125,20 @@ def store_grades(session: Session, run: Run, grades: GradesTable, *, random_samp
     for (key, grader), line in sorted(entries.items()):
         set_grade(session, ids[key], grader, line.entry, source=grades.source)
     _declare_sample(session, run, grades.source, matched if random_sample else [])
+
+
+def _one_grade_each(
+    table: Table, lines: Iterable[tuple[str, _Line]]
+) -> dict[tuple[str, str], _Line]:
+    """By answer and grader. Raises with every problem of the table."""
+    entries: dict[tuple[str, str], _Line] = {}
+    for answer, line in lines:
+        first = entries.setdefault((answer, line.grader), line)
+        if first.entry.grade != line.entry.grade:
+            message = f"{line.grader} gave this same answer another grade in row {first.row}"
+            table.refuse(line.row, message)
+    table.check()
+    return entries
 
 
 def _match(

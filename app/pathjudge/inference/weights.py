@@ -16,8 +16,8 @@ from PIL import Image
 from pathjudge.inference.calls import CallError, Message, Question, Reply
 from pathjudge.inference.checkpoints import load_network, load_processor
 from pathjudge.inference.likelihood import Likelihoods, fork
+from pathjudge.inference.markers import is_marker
 from pathjudge.inference.model import Model
-from pathjudge.inference.replies import is_marker
 from pathjudge.text import storable
 
 _TOKEN_IDS = "bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id"

@@ -58,6 +58,7 @@ def store_table(
     session: Session, dataset: Dataset, intake: Intake, options: TableOptions, max_image_size: int
 ) -> Changes:
     datasets.refuse_erased(session, dataset, intake)
+    datasets.warn_of_lost_images(session, dataset, intake)
     datasets.store_images(session, intake)
     dataset.source = {
         "table": PurePath(intake.table.place).name,

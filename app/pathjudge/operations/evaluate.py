@@ -64,7 +64,10 @@ def evaluate(db: Database, job: Job, observer: Observer) -> Report:
                 dataset = datasets.dataset_named(session, job.dataset)
             else:
                 dataset = datasets.dataset_from(session, *_origin(job.cases))
+            told = len(intake.table.warnings)
             changes = store_table(session, dataset, intake, options, config.max_image_size)
+            for warning in intake.table.warnings[told:]:
+                observer.note(f"Warning: {warning}")
             intake.images.discard()
             run = create_run(session, dataset, plan)
             observer.note(f"Run {run.id}, on the dataset {dataset.name!r} ({changes}).")

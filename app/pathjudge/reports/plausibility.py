@@ -143,6 +143,11 @@ def _of_endings(row: Replies, lane: Lane, results: Sequence[Result]) -> Iterator
             f"the server gave no finish reason for {plural(unstated, 'answer')}, so one that it "
             "broke off would pass for whole."
         )
+    if broken := sum(r.ending is Ending.BROKEN and not r.cause for r in results):
+        yield (
+            f"the server broke off {plural(broken, 'answer')} that this run counts all the same. "
+            "A new run asks again."
+        )
     if row.declined >= max(_FEWEST_ALIKE, _SHARE_REFUSED * len(results)):
         yield f"{row.declined:,} of {len(results):,} answers are empty or refusals."
 

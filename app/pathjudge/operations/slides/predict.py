@@ -40,6 +40,7 @@ class Request:
     reading: TableOptions
     slides: Path | None
     heat_maps: bool
+    skip_missing: bool = False
 
 
 def predict(request: Request, observer: Counting) -> Rows:
@@ -50,7 +51,9 @@ def predict(request: Request, observer: Counting) -> Rows:
     _check_out(request)
     members = cohort.load_members(paths, memory=0)
     files = [member.file for member in members]
-    cohort.check_alike(files, card.features, card.encoder, card.embedding, to="the model's slides")
+    cohort.check_alike(
+        files, card.features, card.encoder, card.embedding, to="the model's slides", cut=card.cut
+    )
     seen = [member.entry for member in members if member.file.identity in card.slides]
     if seen and seen[0].label:
         message = "the model was trained on this slide, so it cannot be tested on it"
@@ -82,9 +85,7 @@ def _chosen(request: Request, card: Card, observer: Counting) -> dict[Entry, Pat
     found = find_features(request.features)
     if request.labels is None:
         entries = [Entry(0, "", storable(paths[0].stem), "") for _, paths in sorted(found.items())]
-        return cohort.with_features(
-            Table(str(request.features)), entries, found, skip_missing=False
-        )
+        return _with_features(Table(str(request.features)), entries, found, request, observer)
     table, entries = read_labels(request.labels, request.reading, labelled=False)
     observer.read(table)
     classes = {group_key(name): name for name in card.classes} | card.class_of | {"": ""}
@@ -95,7 +96,21 @@ def _chosen(request: Request, card: Card, observer: Counting) -> dict[Entry, Pat
             )
     table.check()
     entries = [replace(entry, label=classes[group_key(entry.label)]) for entry in entries]
-    return cohort.with_features(table, entries, found, skip_missing=False)
+    return _with_features(table, entries, found, request, observer)
+
+
+def _with_features(
+    table: Table,
+    entries: Sequence[Entry],
+    found: dict[str, list[Path]],
+    request: Request,
+    observer: Counting,
+) -> dict[Entry, Path]:
+    paths = cohort.with_features(table, entries, found, skip_missing=request.skip_missing)
+    if missing := [entry.slide for entry in entries if entry not in paths]:
+        count, names = plural(len(missing), "slide"), shorten(", ".join(missing), 300)
+        observer.note(f"Warning: {count} left out for lack of features: {names}.")
+    return paths
 
 
 def _check_out(request: Request) -> None:
