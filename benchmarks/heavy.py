@@ -29,7 +29,9 @@ from tests.support.study import case_rows, right_answer, write_table, zipped
 
 _IDLE = (
     "SELECT coalesce(max(extract(epoch FROM clock_timestamp() - state_change)), 0) "
-    "FROM pg_stat_activity WHERE state = 'idle in transaction'"
+    "FROM pg_stat_activity WHERE state = 'idle in transaction' "
+    # DBOS waits in one of its own, a second at a time.
+    "AND query NOT LIKE 'SET LOCAL%5000%'"
 )
 
 

@@ -16,7 +16,7 @@ def test_a_sound_model_passes_in_a_few_calls(lab, server, tmp_path):
     server.models["vlm"] = able
     done = lab.run("check", server.spec("vlm"))
     assert (done.status, troubles(done), done.stdout.count("  ok  ")) == (0, {}, 7)
-    assert "It works as a model, and works as a judge." in done.stdout
+    assert "It works as a model and as a judge." in done.stdout
     assert len(server.calls) == 6
     assert not (tmp_path / "home").exists()
 
@@ -76,7 +76,7 @@ def test_a_role_that_is_asked_for_must_work(lab, server):
     server.models["chatty"] = unless(lambda call: "response_format" in call.body, lambda: "Fine!")
     either = lab.run("check", server.spec("text"))
     assert (either.status, troubles(either)) == (0, {"picture": "failed"})
-    assert "It does not work as a model, and works as a judge." in either.stdout
+    assert "It works as a judge, but not as a model." in either.stdout
     judges = lab.run("check", "--judge", server.spec("text"), "--judge", server.spec("chatty"))
     assert (judges.status, troubles(judges)) == (1, {"verdict": "failed"})
 

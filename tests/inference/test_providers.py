@@ -86,6 +86,8 @@ def test_what_only_speaks_of_a_filter_is_no_refusal(response):
         (choice("", None), "neither a text nor a finish reason"),
         (choice("Lipo", error={"code": 500, "message": "Connection lost"}), "Connection lost"),
         (relayed(500, "CUDA error"), "Provider returned error: CUDA error"),
+        (choice([{"type": "of tomorrow", "words": "Lipoma"}]), "not a chat completion"),
+        ({"choices": [{"message": {"tool_calls": [{}]}, "finish_reason": "stop"}]}, "tool_calls"),
         ({"choices": []}, "not a chat completion"),
         (choice({"text": "Lipoma"}), "not a chat completion"),
     ],
@@ -97,6 +99,13 @@ def test_a_failure_inside_a_200_is_asked_again_and_never_an_answer(body, cause):
     assert once.result.content == "Lipoma"
 
 
+def test_thinking_among_the_parts_of_a_reply():
+    thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "Melanoma?"}]}
+    reply = replying(200, choice([thinking, {"type": "text", "text": "Lipoma"}])).result
+    assert (reply.content, "Melanoma?" in reply.reasoning) == ("Lipoma", True)
+    assert read_reply(replying(200, choice([thinking])).result).failure
+
+
 @pytest.mark.parametrize("reason", ["stop", "eos_token", "end_turn", "STOP", "completed", None])
 def test_each_way_to_say_finished(reason):
     assert replying(200, choice("Lipoma", native_finish_reason=reason)).result.content == "Lipoma"
@@ -106,6 +115,7 @@ def test_each_way_to_say_finished(reason):
     "body",
     [
         {"error": {"code": 429, "message": "Slow down"}},
+        {"object": "error", "code": 429, "message": "Slow down"},
         [{"error": {"status": "RESOURCE_EXHAUSTED", "message": "Slow down"}}],
         {"error": {"type": "overloaded_error", "message": "Overloaded"}},
     ],

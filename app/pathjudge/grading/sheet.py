@@ -3,6 +3,7 @@
 import re
 import tempfile
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from pathlib import Path
 from typing import IO, Any
@@ -47,6 +48,7 @@ _WIDTHS = {
     "Answer ID": 4,
     "Images": 62,
 }
+_THREADS = 4
 _LONGEST_CELL = 32_000
 _PICTURE_PIXELS = 420, 300
 _INSTRUCTIONS = (
@@ -76,16 +78,19 @@ def export_sheet(db: Database, review_id: int, grader: str, out: IO[bytes], *, r
     pictures = [size for _, images in cases for _, size in images]
     room = _PICTURE_BYTES // len(pictures) if sum(pictures) > _PICTURE_BYTES else None
     # openpyxl reads a picture from its file only when it saves it.
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(_THREADS) as threads:
 
-        def files(hashes: Sequence[str]) -> list[Path]:
+        def write(sha256: str) -> None:
             with db.read() as session:
-                images = read_images(session, hashes)
-            for sha256, data in images.items():
+                data = read_images(session, [sha256]).get(sha256)
+            # Its case may have been erased since.
+            if data:
                 Path(folder, sha256).write_bytes(_fitted(data, room) if room else data)
-            return [Path(folder, sha256) for sha256 in hashes if sha256 in images]
 
-        shown = ((screen, files([sha256 for sha256, _ in images])) for screen, images in cases)
+        list(threads.map(write, {sha256 for _, images in cases for sha256, _ in images}))
+        paths = ([Path(folder, sha256) for sha256, _ in images] for _, images in cases)
+        files = ([path for path in some if path.exists()] for some in paths)
+        shown = zip((screen for screen, _ in cases), files, strict=True)
         notes = [f"For {grader}", _INSTRUCTIONS, _REDUCED if room else _WHOLE, *rubric.split("\n")]
         _workbook(notes, shown).save(out)
 

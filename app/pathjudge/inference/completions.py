@@ -1,6 +1,7 @@
 """Read what a server sent back as a reply, or raise the failure that it is."""
 
 import json
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -13,7 +14,10 @@ from pathjudge.text import printable, shorten, storable
 
 # A shorter key could be an ordinary word in an answer.
 _SHORTEST_KEY_TO_HIDE = 12
-_MALFORMED = (LookupError, TypeError, AttributeError)
+_MALFORMED = (LookupError, TypeError, AttributeError, RecursionError)
+# What each kind of part is, where the content is a list. One of another kind is not passed over.
+_PARTS = {"text": "text", "output_text": "text", "refusal": "refusal"}
+_PARTS |= dict.fromkeys(["thinking", "redacted_thinking", "reasoning"], "reasoning")
 
 
 class Response(NamedTuple):
@@ -50,9 +54,9 @@ def _error_in(body: object) -> object:
     body = body[0] if isinstance(body, list) and body else body
     if not isinstance(body, dict):
         return None
-    if body.get("error") or body.get("object") == "error":
-        return body
     choices = body.get("choices")
+    if body.get("error") or (not choices and body.keys() & {"code", "detail"}):
+        return body
     return next(map(_error_of, choices), None) if isinstance(choices, list) else None
 
 
@@ -62,8 +66,6 @@ def _error_of(choice: object) -> object:
 
 def _reply(body: Any, key: str, token_limit: int) -> Reply:
     def text(value: Any) -> str:
-        if isinstance(value, list):
-            value = "".join(part["text"] for part in value if part.get("type") == "text")
         said = storable("" if value is None else value)
         return said.replace(key, "[key]") if len(key) >= _SHORTEST_KEY_TO_HIDE else said
 
@@ -78,11 +80,24 @@ def _reply(body: Any, key: str, token_limit: int) -> Reply:
         finish_reason = "length"
     has_message = ending(finish_reason) <= Ending.FINISHED
     said = choice["message"] if has_message else choice.get("message") or {}
+    content, refusal = said.get("content"), said.get("refusal")
+    reasoning = said.get("reasoning") or said.get("reasoning_content")
+    if isinstance(content, list):
+        parts = defaultdict(list)
+        for part in content:
+            parts[_PARTS[part["type"]]].append(part)
+        content = "".join(part["text"] for part in parts["text"])
+        refusal = refusal or "".join(part["refusal"] for part in parts["refusal"])
+        reasoning = reasoning or parts["reasoning"]
+    if reasoning and not isinstance(reasoning, str):
+        reasoning = json.dumps(reasoning, ensure_ascii=False)
+    if said.get("tool_calls") and not content:
+        finish_reason = "tool_calls"
     name, build = label(body.get("model")), label(body.get("system_fingerprint"))
     return Reply(
-        content=text(said.get("content")),
-        reasoning=text(said.get("reasoning") or said.get("reasoning_content")),
-        refusal=text(said.get("refusal")),
+        content=text(content),
+        reasoning=text(reasoning or None),
+        refusal=text(refusal),
         finish_reason=finish_reason or None,
         prompt_tokens=_count(usage.get("prompt_tokens")),
         completion_tokens=spent,

@@ -65,14 +65,15 @@ def check_model(model: Model, roles: Collection[LaneRole]) -> Checked:
         asyncio.run(trial.run(roles))
     failed = [_ONLY_FOR.get(each.topic) for each in trial.findings if each.status == "failed"]
     works_as = [role for role in roles if None not in failed and role not in failed]
-    said = [f"{'works' if role in works_as else 'does not work'} as a {role}" for role in roles]
+    said = f"works as a {' and as a '.join(works_as)}" if works_as else "does not work"
+    said += "".join(f", but not as a {role}" for role in roles if works_as and role not in works_as)
     has_warnings = works_as and any(each.status == "warning" for each in trial.findings)
     return Checked(
         name=model.reported_name,
         served_as=served_names(reply.served_by for reply in trial.replies),
         findings=trial.findings,
         works_as=works_as,
-        conclusion=f"It {', and '.join(said)}{', with warnings' if has_warnings else ''}.",
+        conclusion=f"It {said}{', with warnings' if has_warnings else ''}.",
     )
 
 
