@@ -45,6 +45,11 @@ def test_a_column_is_withheld_by_how_few_share_a_value(values, each, is_withheld
     assert breakdowns(some, by=["病案号"])[1] == []
 
 
+def test_a_few_odd_values_hide_no_column_and_many_cases_show_no_record_number():
+    assert breakdowns(cases(grade=[*"123" * 60, *"wxyz"]))[1] == []
+    assert breakdowns(cases(akte=[f"H5500{at // 10}" for at in range(100)]))[1] == ["akte"]
+
+
 def test_many_cases_of_one_patient_are_one_person():
     visits = [str(at // 12) for at in range(48)]
     assert breakdowns(cases(street=visits))[1] == []

@@ -81,6 +81,11 @@ def test_a_role_that_is_asked_for_must_work(lab, server):
     assert (judges.status, troubles(judges)) == (1, {"verdict": "failed"})
 
 
+def test_a_server_that_drops_pictures_fails_even_if_it_could_judge(lab, server):
+    server.models["vlm"] = unless(pictures, lambda: completion("Grey", prompt_tokens=21))
+    assert lab.run("check", server.spec("vlm")).status == 1
+
+
 def test_two_names_for_one_loaded_model_fail(lab, server):
     server.models["one"] = able
     server.models["two"] = unless(first, lambda: completion("Heart", served="one"))

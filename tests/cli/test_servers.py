@@ -85,6 +85,15 @@ def test_a_run_says_when_its_figures_are_not_plausible(lab, server):
     assert repeated.startswith("theirs: the same text fills 3 of 8 rows")
 
 
+def test_unfinished_answers_are_judged_though_the_model_is_given_up(lab, server):
+    server.models["vlm"] = lambda call: (
+        error(402) if case_number(call) == 2 else completion(right_answer(call), None)
+    )
+    done = lab.eval(write_study(lab.folder / "study", 3), "--concurrency=1")
+    assert done.outcomes == ["correct", "correct", "unresolved"]
+    assert "no finish reason for 2 answers" in done.report["warnings"][0]
+
+
 def test_a_judge_that_fails_says_why(lab, server):
     def judge(call):
         return {

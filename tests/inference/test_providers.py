@@ -50,6 +50,11 @@ FILTERED = {
     "OpenAI": (400, {"error": {"message": "Not allowed.", "code": "content_policy_violation"}}),
     "Gemini": (200, {"choices": [{"finish_reason": "content_filter: SAFETY", "index": 0}]}),
     "Anthropic": (400, {"error": {"message": "Output blocked by content filtering policy"}}),
+    "xAI": (
+        403,
+        {"error": "Content violates usage guidelines. API key ID: 1, Failed check: BIO"},
+    ),
+    "Gemini, the prompt": (200, {"choices": [], "promptFeedback": {"blockReason": "OTHER"}}),
     "Alibaba": (400, {"error": {"message": "Inappropriate.", "code": "data_inspection_failed"}}),
 }
 
@@ -69,10 +74,21 @@ def test_a_filter_refuses_one_case_and_the_model_goes_on(provider):
     [
         httpx.Response(403, text="<html>Blocked by the hospital's content filter</html>"),
         failed(503, "The content filter is unavailable"),
+        failed(400, "The content filtering system is temporarily unavailable"),
+        failed(403, "Your account was terminated for violating our content policy"),
     ],
 )
 def test_what_only_speaks_of_a_filter_is_no_refusal(response):
-    assert isinstance(Script(lambda *_: response).result, EndpointError)
+    assert isinstance(Script(lambda *_: response, cases=40).results[-1], EndpointError)
+
+
+def test_an_unknown_403_fails_one_case_once_the_key_has_worked():
+    def reply(_, body):
+        return failed(403, "Nope") if "case 1" in str(body) else ok()
+
+    first, second, third = Script(reply, cases=3, concurrency=1).results
+    assert (first.content, type(second), third.content) == ("Lipoma", CallError, "Lipoma")
+    assert "wants a key" in str(Script(lambda *_: failed(403, "Nope")).result)
 
 
 @pytest.mark.parametrize(

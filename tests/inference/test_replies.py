@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from pathjudge import limits
 from pathjudge.inference import markers
 from pathjudge.inference.calls import Reply
+from pathjudge.inference.identity import Served, mistaken_models
+from pathjudge.inference.model import Model
 from pathjudge.inference.replies import Habits, habits_of, misses_image, read_reply
 from pathjudge.judging.reading import read_ruling
 from pathjudge.runs.signatures import unsigned
@@ -38,6 +40,10 @@ def said(content, finish_reason="stop", **more):
         "Melanoma is unlikely.\n<answer>Naevus</answer>",
         "<answer>Naevus",
         "<think>melanoma?</think><answer>It is <|begin_of_box|>Naevus<|end_of_box|>.</answer>",
+        "Thinking...\nmelanoma?\n...done thinking.\n\nNaevus",
+        '<details type="reasoning" done="true">melanoma?</details>\nNaevus',
+        "My steps: melanoma? [BEGIN FINAL RESPONSE]Naevus[END FINAL RESPONSE]",
+        '<think type="deep">melanoma?</think>Naevus',
         "<seed:think>melanoma?</seed:think>Naevus",
         "<thought>melanoma?</thought>Naevus",
         "<reasoning>melanoma?</reasoning>Naevus",
@@ -59,10 +65,21 @@ def test_the_answer_alone_is_left(content):
         "I cannot be sure, but it is benign.",
         "Naevus, <1 mm, with >2 nests; I think <b>benign</b>",
         "None",
+        "### Findings\nNests.\n\n### Thinking\nTypical.\n\n### Diagnosis\n**Naevus**",
+        "Here is my thought process: typical. Diagnosis: naevus",
+        "Sure! Here is my response: naevus",
+        "<diagnosis>Naevus</diagnosis><conclusion>Excise it.</conclusion>",
     ],
 )
 def test_ordinary_text_stays_whole(content):
     assert read_reply(said(content)).text == content
+
+
+def test_what_stands_on_both_sides_of_thinking_stays():
+    assert (
+        read_reply(said("Naevus\n<reasoning>typical</reasoning>\nDo IHC.")).text
+        == "Naevus\nDo IHC."
+    )
 
 
 def test_none_of_several_marked_answers_is_picked_for_the_model():
@@ -98,6 +115,9 @@ def test_refusals(reply):
         (said("<think>melanoma</think>", "length"), "--max-tokens"),
         (said("", "MAX_TOKENS", reasoning="melanoma"), "--max-tokens"),
         (said("I cannot provide a diagnosis, but", "length"), "--max-tokens"),
+        (said("Thinking Process: melanoma or", "length"), "inside its thinking"),
+        (said("", prompt_tokens=0), "read none of the prompt"),
+        (said("", completion_tokens=900), "wrote 900 tokens"),
         (said("", "network_error"), "network_error"),
         (said("Naevus", "a reason of tomorrow"), "a reason of tomorrow"),
         (said("", None), "neither a text nor a finish reason"),
@@ -137,12 +157,31 @@ def test_a_missing_finish_reason_is_a_failure_where_the_server_gives_them():
         ("I’m unable to view images, but", True),
         ("No image was provided.", True),
         ("It seems you haven't attached an image.", True),
+        ("Lipoma. Please provide an image at higher magnification.", False),
         ("I do not see any atypia in the image.", False),
         ("Lipoma. Please provide a higher-power image to confirm.", False),
     ],
 )
 def test_a_model_that_says_it_got_no_image(text, misses):
     assert misses_image(text) == misses
+
+
+@pytest.mark.parametrize(
+    ("asked", "served", "is_mistaken"),
+    [
+        ("gpt-4o", "gpt-4o-2024-08-06", False),
+        ("openai/gpt-4o:nitro", "openai/gpt-4o", False),
+        ("claude-sonnet-4-0", "claude-sonnet-4-20250514", False),
+        ("anthropic/claude-3.5-sonnet", "claude-3-5-sonnet-20241022", False),
+        ("qwen2.5vl:7b", "/models/Qwen2.5-VL-7B-Instruct-Q4_K_M.gguf", False),
+        ("gpt-4o", "gpt-4o-mini-2024-07-18", True),
+        ("gpt-5", "gpt-5.1", True),
+        ("gemma-3-4b-it", "medgemma-3-4b-it", True),
+    ],
+)
+def test_a_sibling_does_not_pass_for_the_model_asked_for(asked, served, is_mistaken):
+    model = Model(name=asked, base_url="http://gpu.invalid/v1")
+    assert len(list(mistaken_models([Served(asked, model, [served])]))) == is_mistaken
 
 
 MARKERS = [each for pair in (*markers._THINKING, *markers._ANSWER) for each in pair]

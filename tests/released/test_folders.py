@@ -1,5 +1,7 @@
 """--out replaces what pathjudge wrote, in this release or an earlier one, and nothing else."""
 
+import os
+
 import pytest
 
 from pathjudge.errors import InputError
@@ -77,9 +79,18 @@ def test_a_folder_of_the_release_is_renewed_until_a_file_is_changed(released, la
     assert contents(out) == before
 
 
+@pytest.mark.parametrize("name", ["answers.csv", "tables/cases.tex", "tables.xlsx", "report.html"])
+def test_a_file_of_the_release_that_was_saved_later_is_the_users(released, name):
+    later = (released / "eval" / name).stat().st_mtime + 60
+    os.utime(released / "eval" / name, (later, later))
+    assert name not in our_files(released / "eval", ".*")
+
+
 def test_a_table_of_the_release_that_a_spreadsheet_saved_is_the_users(released):
     table = released / "eval" / "answers.csv"
+    written = table.stat().st_mtime
     table.write_bytes(table.read_bytes().replace(b'"', b""))
+    os.utime(table, (written, written))
     assert "answers.csv" not in our_files(released / "eval", ".*")
 
 

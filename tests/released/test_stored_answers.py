@@ -2,6 +2,7 @@
 
 import pytest
 
+from pathjudge.db.tables import Run
 from tests.released.study import CASES
 from tests.support.lab import finished
 from tests.support.study import case_number, right_answer
@@ -49,3 +50,17 @@ def test_judging_again_does_too_and_erasure_reaches_every_reading(api, db, serve
     with db.read() as session:
         left = session.connection().exec_driver_sql("SELECT raw FROM answers").scalars().all()
     assert not [raw for raw in left if "Melanoma" in (raw or "")]
+
+
+def test_a_run_that_goes_on_reads_its_own_answers_again(api, db, server):
+    with db.write() as session:
+        session.get_one(Run, 4).status = "incomplete"
+    api.post("/v1/runs/4/retry").raise_for_status()
+    assert outcomes(api, 4)[:4] == ["correct", "unresolved", "no_answer", "unresolved"]
+    [_, judge] = api.get("/v1/runs/4").json()["progress"]
+    assert judge["done"] == judge["total"] == CASES - 5
+
+    server.models["bent"] = right_answer
+    api.post("/v1/runs", json={"dataset": 1, "models": ["bent"], "judges": ["judge"]})
+    assert outcomes(api, 6).count("correct") == CASES - 1
+    assert 0 not in map(case_number, server.calls_to("bent"))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from pathjudge.cases.case import Case
 from pathjudge.text import group_key
@@ -13,6 +13,7 @@ _IDENTIFYING = re.compile(
     r"(other_)?(patient(_?(id|no|number|code|name|initials))?|(first_|last_|full_|sur)?name"
     r"|mrn|dob|date_of_birth|birth_?date)"
 )
+_SERIAL = re.compile("[0-9]{5}")
 
 Groups = dict[str, list[int]]
 """The positions of the cases that have each value."""
@@ -46,13 +47,12 @@ def breakdowns(
     shown, withheld = {}, []
     for name in [*(n for n in _ALWAYS_SHOWN if n in present), *sorted(present - {*_ALWAYS_SHOWN})]:
         groups = group_cases(cases, name)
-        stated = [positions for value, positions in groups.items() if value != NOT_STATED]
+        stated = {value: positions for value, positions in groups.items() if value != NOT_STATED}
+        sharing = {value: len({people[at] for at in each}) for value, each in stated.items()}
         if name not in (*_ALWAYS_SHOWN, *by) and (
             _IDENTIFYING.fullmatch(name)
-            or _nearly_unique(list(map(len, stated)))
-            or (
-                name not in analysed and _few_share([len({people[at] for at in s}) for s in stated])
-            )
+            or _nearly_unique(list(map(len, stated.values())))
+            or (name not in analysed and _few_share(sharing))
         ):
             withheld.append(name)
         else:
@@ -64,10 +64,12 @@ def _nearly_unique(sizes: Sequence[int]) -> bool:
     return len(sizes) >= 0.8 * sum(sizes) or len(sizes) > max(30, sum(sizes) / 3)
 
 
-def _few_share(people: Sequence[int]) -> bool:
-    """Without a patient column every case counts as a person, so many values ask for more."""
+def _few_share(people: Mapping[str, int]) -> bool:
+    """Without a patient column every case counts as a person, so what looks like ids needs more."""
     fewest = 10 if len(people) > 20 else 5 if len(people) > 4 else 3
-    return 2 * sum(count < fewest for count in people) > len(people)
+    rare = [n for value, n in people.items() if n < (20 if _SERIAL.search(value) else fewest)]
+    are_oddities = len(rare) <= 5 and 5 * sum(rare) < sum(people.values())
+    return 2 * len(rare) > len(people) and not are_oddities
 
 
 def _usual(spellings: Counter[str]) -> str:

@@ -54,7 +54,7 @@ def check(
             print(f"  {finding.status:<8} {finding.topic:<12} {finding.detail}")
         print(f"  {checked.conclusion}\n")
         served.append(Served(checked.name, each, checked.served_as))
-        works &= bool(checked.works_as)
+        works &= checked.passes
     shared = list(shared_models(served).values())
     for warning in shared:
         print(printable(f"Warning: {warning}"))

@@ -9,7 +9,7 @@ from pathjudge.inference.calls import Reply
 from pathjudge.inference.failures import failure, read_complaint
 from pathjudge.inference.gate import FaultError
 from pathjudge.inference.model import Model
-from pathjudge.inference.replies import Ending, breakage, ending
+from pathjudge.inference.replies import Ending, breakage, ending, within_limit
 from pathjudge.text import printable, shorten, storable
 
 # A shorter key could be an ordinary word in an answer.
@@ -40,7 +40,7 @@ def read_response(response: Response, model: Model) -> Reply:
             return Reply("", refusal=str(said), finish_reason="content_filter")
         raise failure(said, model)
     try:
-        reply = _reply(body, key, model.token_limit)
+        reply = within_limit(_reply(body, key), model.token_limit)
     except _MALFORMED:
         quoted = read_complaint(response.status, {}, text, body, key).message
         raise FaultError(f"the reply is not a chat completion ({quoted})") from None
@@ -57,6 +57,9 @@ def _error_in(body: object) -> object:
     choices = body.get("choices")
     if body.get("error") or (not choices and body.keys() & {"code", "detail"}):
         return body
+    if not choices and isinstance(feedback := body.get("promptFeedback"), dict):
+        reason = feedback.get("blockReason")
+        return reason and {"message": f"Blocked by the content filter: {reason}"}
     return next(map(_error_of, choices), None) if isinstance(choices, list) else None
 
 
@@ -64,7 +67,7 @@ def _error_of(choice: object) -> object:
     return choice.get("error") if isinstance(choice, dict) else None
 
 
-def _reply(body: Any, key: str, token_limit: int) -> Reply:
+def _reply(body: Any, key: str) -> Reply:
     def text(value: Any) -> str:
         said = storable("" if value is None else value)
         return said.replace(key, "[key]") if len(key) >= _SHORTEST_KEY_TO_HIDE else said
@@ -74,10 +77,7 @@ def _reply(body: Any, key: str, token_limit: int) -> Reply:
 
     choice, usage = body["choices"][0], body.get("usage") or {}
     stated = [label(choice.get(name)) for name in ("finish_reason", "native_finish_reason")]
-    finish_reason, spent = max(stated, key=ending), _count(usage.get("completion_tokens"))
-    # Some servers say "stop" whatever stopped the model.
-    if spent == token_limit and ending(finish_reason) < Ending.CUT_OFF:
-        finish_reason = "length"
+    finish_reason = max(stated, key=ending)
     has_message = ending(finish_reason) <= Ending.FINISHED
     said = choice["message"] if has_message else choice.get("message") or {}
     content, refusal = said.get("content"), said.get("refusal")
@@ -100,7 +100,7 @@ def _reply(body: Any, key: str, token_limit: int) -> Reply:
         refusal=text(refusal),
         finish_reason=finish_reason or None,
         prompt_tokens=_count(usage.get("prompt_tokens")),
-        completion_tokens=spent,
+        completion_tokens=_count(usage.get("completion_tokens")),
         served_by=", ".join(filter(None, [name, build])) if name else None,
     )
 

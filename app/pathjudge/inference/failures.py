@@ -22,9 +22,16 @@ _BUSY = {429, 502, 503, 529}
 _WORDS = ("error", "detail", "message", "msg", "metadata", "raw", "innererror", "inner_error")
 _CODES = ("code", "status", "status_code", "type", "error_type", "param")
 _FILTER = re.compile(
-    r"(?i)content.?(filter(?!_error)|policy|management policy|moderation)|was flagged"
-    r"|ResponsibleAIPolicyViolation|prohibited_content|data.?inspection.?failed|content exists risk"
+    r"(?i)content.?(filter(?!_error)|policy|management policy|moderation|exists risk)"
+    r"|(input|prompt|content|request|image|output) was flagged|ResponsibleAIPolicyViolation"
+    r"|prohibited_content|data.?inspection.?failed|moderation_blocked|for safety reasons"
+    r"|violate[sd] (usage guidelines|guardrail)|敏感内容"
 )
+# These words make it a matter of more than one case.
+_OF_THE_ACCOUNT = re.compile(
+    r"(?i)\b(account|organi[sz]ation|subscription|api.?key(?! id)|suspended|terminated|banned)\b"
+)
+_OUT_OF_ORDER = re.compile(r"(?i)unavailable|is down|timed out")
 # The usual status of an error that comes without one, inside a 200.
 _USUAL_STATUS = {
     403: _FILTER,
@@ -68,7 +75,8 @@ class Complaint:
     def is_filter(self) -> bool:
         """A web filter's page blocks every call, and says nothing of the model."""
         refuses = self.status in (400, 403, 422, 451)
-        return self.is_json and refuses and bool(_FILTER.search(self.signs))
+        is_wider = _OF_THE_ACCOUNT.search(self.message) or _OUT_OF_ORDER.search(self.message)
+        return self.is_json and refuses and not is_wider and bool(_FILTER.search(self.signs))
 
 
 def read_complaint(
@@ -128,7 +136,11 @@ def failure(said: Complaint, model: Model) -> Exception:
         cause = f"refused the key in {variable}" if has_key else f"wants a key: set {variable}"
         if has_key and re.search("(?i)header|subscription key", message):
             cause += "; if it wants another header, use --key-header"
-        return KeyRefusedError(f"the server {cause} ({said})")
+        refused = KeyRefusedError(f"the server {cause} ({said})")
+        if status == 403 and not _OF_THE_ACCOUNT.search(message):
+            cause = f"the server forbids this call ({said})"
+            return FaultError(cause, repeatable=False, at_first=refused)
+        return refused
     if status in (404, 405) or _BAD_MODEL.search(message):
         return EndpointError(
             f"no model {model.name!r} at {model.base_url}; check the name and URL ({said})"
@@ -139,6 +151,8 @@ def failure(said: Complaint, model: Model) -> Exception:
         )
     if _BAD_TOKEN_LIMIT.search(message) and "input tokens" not in message:
         return EndpointError(f"the token limit is too high; lower {_TOKEN_LIMIT} ({said})")
+    if "output limit was reached" in message:
+        return CallError(f"the reply was cut off before any answer; raise {_TOKEN_LIMIT} ({said})")
     if _TOO_MANY_IMAGES.search(message):
         advice = "use --images first, or raise the server's --limit-mm-per-prompt"
         return CallError(f"too many images; {advice} ({said})")

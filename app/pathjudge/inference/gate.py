@@ -40,6 +40,8 @@ class FaultError(Exception):
     repeatable: bool = True
     signs: str = ""
     """The server's own words, which may name a setting that it does not take."""
+    at_first: EndpointError | None = None
+    """What it means if the endpoint has never answered."""
 
 
 class Gate:
@@ -81,6 +83,9 @@ class Gate:
                     raise CallError(busy.cause) from None
                 await asyncio.sleep(wait)
             except FaultError as fault:
+                if fault.at_first and not self._successes:
+                    self._given_up = str(fault.at_first)
+                    raise fault.at_first from None
                 faults += 1
                 if faults >= _ATTEMPTS_AFTER_FAULT or not fault.repeatable:
                     self._note_failed_call(fault)

@@ -1,11 +1,26 @@
 """Whether the models that answered are the ones that were asked for."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from pathjudge.inference.model import Model
-from pathjudge.text import words
+
+_TAGS = {"latest", "free", "nitro", "floor", "online", "exacto"}
+_SIBLINGS = {
+    "mini",
+    "nano",
+    "lite",
+    "small",
+    "large",
+    "pro",
+    "plus",
+    "max",
+    "turbo",
+    "flash",
+    "air",
+}
 
 
 class Served(NamedTuple):
@@ -50,6 +65,12 @@ def mistaken_models(served: Iterable[Served]) -> Iterator[str]:
 
 def _alike(asked: str, served: str) -> bool:
     """Servers add a path, a date or a quantisation to a name, and drop a prefix or a tag."""
-    tail = asked.rpartition("/")[2].removesuffix(":free")
-    ours, theirs = {*words(tail)} - {"latest"}, {*words(served)}
-    return ours <= theirs or "".join(words(tail)) in "".join(words(served))
+    ours, theirs = _parts(asked) - _TAGS, _parts(served)
+    return ours <= theirs and not (theirs - ours) & _SIBLINGS
+
+
+def _parts(name: str) -> set[str]:
+    """Words and numbers, where 3-5 and 3.5 are one, and so are 4-0 and 4."""
+    name = re.sub(r"(?<![0-9])([0-9])-([0-9])(?![0-9a-z])", r"\1.\2", name.lower())
+    parts = re.findall(r"[^\W\d_]+|[0-9]+(?:\.[0-9]+)?", name.rpartition("/")[2])
+    return {part.removesuffix(".0") for part in parts}

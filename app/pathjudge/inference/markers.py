@@ -15,8 +15,15 @@ _THINKING = (
     ("◁think▷", "◁/think▷"),  # Kimi-VL
     ("<|START_THINKING|>", "<|END_THINKING|>"),  # Command
     ("<|begin_of_thought|>", "<|end_of_thought|>"),  # OpenThinker
+)
+# An essay may use these words too, so they count only where they open the reply.
+_THINKING_IN_WORDS = (
     ("Here is my thought process:", "Here is my response:"),  # Granite
     ("## Thinking\n", "\n## Final Response\n"),  # HuatuoGPT-o1
+    ("Thinking...\n", "...done thinking."),  # Ollama's command line
+    ('<details type="reasoning"', "</details>"),  # Open WebUI
+    ("```thinking", "```"),
+    ("Thinking Process:", "</think>"),  # Qwen3.5
 )
 # gpt-oss names channels. A server that drops special tokens leaves only the names, as of Gemma's.
 _CHANNEL_OPENS = r"<\|channel\|>analysis|(?-i:\Aanalysis(?=[A-Z\"])|\Athought\n)"
@@ -31,6 +38,7 @@ _ANSWER = (
     ("<CONCLUSION>", "</CONCLUSION>"),  # LLaVA-CoT
     ("<|START_RESPONSE|>", "<|END_RESPONSE|>"),
     ("<|begin_of_solution|>", "<|end_of_solution|>"),
+    ("[BEGIN FINAL RESPONSE]", "[END FINAL RESPONSE]"),  # Apriel
     ("<|begin_of_box|>", "<|end_of_box|>"),  # GLM
 )
 _END_OF_TURN = ("<|return|>", "<|im_end|>", "<|eot_id|>", "<end_of_turn>", "<turn|>")
@@ -40,9 +48,16 @@ def _any_of(texts: list[str], *patterns: str) -> re.Pattern[str]:
     return re.compile("|".join([*map(re.escape, texts), *patterns]), re.IGNORECASE)
 
 
-_OPENING = _any_of([opening for opening, _ in _THINKING], _CHANNEL_OPENS)
+_OPENING = _any_of([opening for opening, _ in _THINKING], _CHANNEL_OPENS, "<think [^<>]{0,80}>")
 _CLOSING = _any_of([closing for _, closing in _THINKING], _CHANNEL_CLOSES)
-_AROUND = [(_any_of([opening]), _any_of([closing])) for opening, closing in _ANSWER]
+# In small letters, <conclusion> is one part of an essay among others.
+_AROUND = [
+    [
+        _any_of([], re.escape(each) if each.islower() else f"(?-i:{re.escape(each)})")
+        for each in pair
+    ]
+    for pair in _ANSWER
+]
 _UNKNOWN = re.compile(
     r"(?i)<[|｜/]{0,2}[\w:▁]{0,20}(think|thought|reasoning|scratchpad|channel)[\w▁]{0,20}[|｜]?>"
 )
@@ -54,6 +69,8 @@ class Said(NamedTuple):
     marked: bool
     unopened: bool
     """Thinking was cut that no marker opened, as where the chat template holds the opening."""
+    announced: bool = False
+    """It opens with words that announce thinking, and nothing ends that."""
 
 
 def is_marker(token: str) -> bool:
@@ -70,25 +87,31 @@ def separate(content: str) -> Said:
     content = content.strip()
     for token in _END_OF_TURN:
         content = content.removesuffix(token)
+    marked = announced = False
+    for opening_words, closing_words in _THINKING_IN_WORDS:
+        if content.startswith(opening_words):
+            _, closed, rest = content.removeprefix(opening_words).partition(closing_words)
+            content, marked, announced = rest if closed else content, bool(closed), not closed
+            break
     *thoughts, after = _CLOSING.split(content)
-    said, *unclosed = _OPENING.split(after)
-    before, *opened = _OPENING.split(thoughts[0]) if thoughts else [""]
-    if not said.strip() and opened:
-        said = before
-    if unclosed and not said.strip():
+    last, *unclosed = _OPENING.split(after)
+    opened = [_OPENING.split(thought, 1) for thought in thoughts]
+    outside = [*(parts[0] for parts in opened if parts[1:]), last]
+    said = "\n".join(filter(None, map(str.strip, outside)))
+    if unclosed and not said:
         # An answer's own markers may be all that ends the thinking.
         if not unclosed[-1].endswith(tuple(closing for _, closing in _ANSWER)):
             return Said(None, marked=True, unopened=False)
         said = unclosed[-1]
-    marked, unopened = bool(thoughts or unclosed), bool(thoughts and not opened)
+    marked, unopened = marked or bool(thoughts or unclosed), bool(opened and not opened[0][1:])
     for opening, closing in _AROUND:
-        lead, *rest = opening.split(said)
-        if rest:
+        lead, *inside = opening.split(said)
+        if inside:
             marked, unopened = True, unopened or (not marked and bool(lead.strip()))
-            blocks = {closing.split(each, 1)[0].strip() for each in rest} - {""}
+            blocks = {closing.split(each, 1)[0].strip() for each in inside} - {""}
             # To pick one of several would be to choose for the model.
-            said = closing.sub("", "".join([lead, *rest])) if len(blocks) > 1 else "".join(blocks)
-    return Said(said.strip(), marked, unopened)
+            said = closing.sub("", "".join([lead, *inside])) if len(blocks) > 1 else "".join(blocks)
+    return Said(said.strip(), marked, unopened, announced and not marked)
 
 
 def unfenced(text: str) -> str:

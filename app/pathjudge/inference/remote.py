@@ -44,7 +44,7 @@ class _Dialect:
         for name in ["response_format"] if fault.repeatable else _OPTIONAL:
             if name in sent and re.search(_OPTIONAL[name], fault.signs, re.IGNORECASE):
                 return replace(self, refused=self.refused | {name})
-        named = re.search(r"max_(completion_)?tokens", fault.signs)
+        named = any(name in fault.signs for name in _LIMIT_NAMES[self.limit_names])
         if named and not fault.repeatable and self.limit_names + 1 < len(_LIMIT_NAMES):
             return replace(self, limit_names=self.limit_names + 1)
         return None

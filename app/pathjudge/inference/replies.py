@@ -1,8 +1,8 @@
-"""What a reply is: an answer, a refusal or a failure. Nothing else decides that."""
+"""What a reply is, whether it has just come or was stored: an answer, a refusal or a failure."""
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from pathjudge.inference.calls import Reply
@@ -22,19 +22,22 @@ class Ending(IntEnum):
 
 # Gateways pass on the provider's own word. Any that is not here is a failure.
 _FINISH_REASONS = {
-    Ending.FINISHED: "stop stop_sequence end_turn eos eos_token complete completed",
+    Ending.FINISHED: "stop stop_sequence end_turn end_of_turn eos eos_token complete completed "
+    "finished finish_reason_stop",
     Ending.CUT_OFF: "length max_tokens max_output_tokens model_length "
     "model_context_window_exceeded",
     Ending.FILTERED: "content_filter content_filtered guardrail_intervened refusal sensitive "
     "safety image_safety prohibited_content image_prohibited_content blocklist spii recitation",
 }
 _ENDINGS = {word: each for each, known in _FINISH_REASONS.items() for word in known.split()}
+_TOKENS_IN_AN_EMPTY_REPLY = 100
 _REFUSING = re.compile(r"\b(cannot|can t|can not|unable|not able|won t|decline)\b")
 _NOT = "(not|cannot|[a-z]{2,5}n t|unable to|not able to)"
 _PICTURE = "(any |an |a |the |your )?(attached |uploaded |actual )?(image|picture|photo|attachment)"
 _MISSES_IMAGE = re.compile(
     rf"\b({_NOT} (see|view|access|find|open|received?) {_PICTURE}"
     rf"|({_NOT}|please) (provided?|attach(ed)?|upload(ed)?|shared?|included?) {_PICTURE}"
+    r"(?!s? (at|with|in|of|from|taken) )"
     r"|no (image|picture|photo)s? (was |is |has been )?(provided|attached|uploaded|shared|included)"
     r"|(there is|there s|see) no (image|picture|photo))"
 )
@@ -73,14 +76,26 @@ def ending(finish_reason: str | None) -> Ending:
     return _ENDINGS.get(finish_reason.partition(":")[0].strip().lower(), Ending.BROKEN)
 
 
+def within_limit(reply: Reply, token_limit: int) -> Reply:
+    """Some servers say "stop" whatever stopped the model."""
+    is_cut = reply.completion_tokens == token_limit and ending(reply.finish_reason) < Ending.CUT_OFF
+    return replace(reply, finish_reason="length") if is_cut else reply
+
+
 def breakage(reply: Reply) -> str | None:
     """Why the reply is the server's failure, which asking again may mend."""
     end = ending(reply.finish_reason)
     if end is Ending.BROKEN:
         reason = printable(shorten(str(reply.finish_reason)))
         return f"the server broke off its reply (finish reason {reason})"
-    if end is Ending.UNSTATED and not (reply.content.strip() or reply.refusal):
+    if end > Ending.FINISHED or reply.content.strip() or reply.refusal or reply.reasoning.strip():
+        return None
+    if end is Ending.UNSTATED:
         return "the reply holds neither a text nor a finish reason"
+    if reply.prompt_tokens == 0:
+        return "the reply is empty, and the server read none of the prompt"
+    if (spent := reply.completion_tokens or 0) > _TOKENS_IN_AN_EMPTY_REPLY:
+        return f"the reply is empty, though the model wrote {spent:,} tokens"
     return None
 
 
@@ -116,7 +131,7 @@ def read_reply(
             "vLLM, --reasoning-parser) does not fit this model"
         )
     may_be_thinking = end is Ending.CUT_OFF and not (said.marked or reply.reasoning.strip())
-    if may_be_thinking and habits.hides_opening:
+    if may_be_thinking and (habits.hides_opening or said.announced):
         return Reading(failure=f"the reply was cut off inside its thinking; {advice}")
     if end is Ending.UNSTATED and habits.states_ending:
         return Reading(failure="the server broke off its reply (no finish reason)")

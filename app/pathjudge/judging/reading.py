@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from pathjudge.inference.markers import separate, unfenced
+from pathjudge.inference.markers import separate, unfenced, unknown_marker
 from pathjudge.scale import Level
 from pathjudge.text import storable, words
 
 _KEY = re.compile('"verdict"', re.IGNORECASE)
 _START = re.compile(r'\{\s*"')
 _STARTS_TRIED = 8
+_WORDINGS = {"not correct": "incorrect", "wrong": "incorrect", "partially correct": "partial"}
+_SECOND_THOUGHTS = frozenset(["but", "wait", "however", "actually", "hmm"])
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ def read_ruling(content: str, *, answer: str, is_whole: bool = True) -> Ruling |
         with suppress(ValueError, RecursionError):
             return _ruling(unfenced(text), answer)
     # In a reply that was cut off, an object among prose may be a draft.
-    return _among_prose(said, answer) if is_whole else None
+    return _among_prose(said, answer) if is_whole and not unknown_marker(said) else None
 
 
 def _among_prose(said: str, answer: str) -> Ruling | None:
@@ -41,11 +43,22 @@ def _among_prose(said: str, answer: str) -> Ruling | None:
         with suppress(ValueError, RecursionError):
             end = json.JSONDecoder(strict=False).raw_decode(said, start.start())[1]
             if end > keys[0].start() and (ruling := _ruling(said[start.start() : end], answer)):
-                # A judge may quote the answer, with its escapes undone, or think better of it.
+                # A judge may quote the answer, with its escapes undone.
                 may_quote = {"verdict", ruling.verdict} <= {*words(answer)} or "\\u" in answer
-                retracts = {*words(said[end:])} & ({*Level} - {ruling.verdict})
-                return None if may_quote or retracts else ruling
+                is_meant = _is_meant(ruling.verdict, said[: start.start()], said[end:])
+                return ruling if is_meant and not may_quote else None
     return None
+
+
+def _is_meant(verdict: Level, before: str, after: str) -> bool:
+    """An object that is not set apart at the end may be an example, or a draft."""
+    is_apart = before.rstrip(" ").removesuffix("json").endswith(("\n", ":", "```"))
+    if is_apart and not after.strip("` \n"):
+        return True
+    prose = " ".join(words(f"{before} {after}"))
+    for wording, level in _WORDINGS.items():
+        prose = prose.replace(wording, level)
+    return {*prose.split()} & {*Level} <= {verdict} and _SECOND_THOUGHTS.isdisjoint(words(after))
 
 
 def _ruling(text: str, answer: str) -> Ruling | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from pathjudge.db.database import chunks, insert_new
@@ -87,6 +87,21 @@ def store_verdicts(session: Session, lane: Lane, judged: Sequence[tuple[str, Jud
     if known := [item for key, item in keys.items() if key not in new]:
         verdicts |= stored_verdicts(session, lane, known)
     link_verdicts(session, lane, verdicts, reused=False)
+
+
+def drop_stale_verdicts(session: Session, lane_ids: Sequence[int]) -> None:
+    """Those on texts that a run has since cut anew, which erasing their case would not find."""
+    judged, given = (
+        set(session.scalars(select(link.item).where(link.lane_id.in_(lane_ids))))
+        for link in (LaneVerdict, LaneAnswer)
+    )
+    unlinked = ~select(LaneVerdict.item).where(LaneVerdict.verdict_id == Verdict.id).exists()
+    for items in chunks(list(judged - given)):
+        stale = delete(LaneVerdict).where(
+            LaneVerdict.lane_id.in_(lane_ids), LaneVerdict.item.in_(items)
+        )
+        ids = session.scalars(stale.returning(LaneVerdict.verdict_id)).all()
+        session.execute(delete(Verdict).where(Verdict.id.in_(ids), unlinked))
 
 
 def _keys(lane: Lane, items: Sequence[str]) -> dict[str, str]:

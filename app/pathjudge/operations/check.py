@@ -16,7 +16,7 @@ from pathjudge.inference.local import LocalHost, LocalModel, load_weights
 from pathjudge.inference.markers import separate
 from pathjudge.inference.model import Model
 from pathjudge.inference.remote import RemoteModel
-from pathjudge.inference.replies import Ending, ending, misses_image, read_reply
+from pathjudge.inference.replies import Ending, ending, misses_image, read_reply, why_no_answer
 from pathjudge.judging.judge import Judge, Material, judge
 from pathjudge.judging.offline import OfflineClient, load_offline
 from pathjudge.judging.rubric import default_rubric
@@ -35,7 +35,7 @@ _COLOURS = {"red": (220, 20, 20), "blue": (20, 40, 220)}
 _COUNTING = "Write out every number from 1 to 200, separated by commas."
 # OpenAI takes no lower limit.
 _SMALL_LIMIT = 16
-_FEWEST_IMAGE_TOKENS, _MOST_WORDS = 24, 60
+_FEWEST_IMAGE_TOKENS, _MOST_WORDS = 24, 25
 _TRIALS = (
     (Material("Lipoma", "Lipoma"), Level.CORRECT),
     (Material("Lipoma", "Small cell carcinoma"), Level.INCORRECT),
@@ -54,6 +54,7 @@ class Checked(BaseModel):
     served_as: list[str]
     findings: list[Finding]
     works_as: list[LaneRole] = Field(description="Of the roles that were tried.")
+    passes: bool = Field(description="It works in some role, and drops no picture in silence.")
     conclusion: str
 
 
@@ -73,6 +74,7 @@ def check_model(model: Model, roles: Collection[LaneRole]) -> Checked:
         served_as=served_names(reply.served_by for reply in trial.replies),
         findings=trial.findings,
         works_as=works_as,
+        passes=bool(works_as) and not trial.drops_pictures,
         conclusion=f"It {said}{', with warnings' if has_warnings else ''}.",
     )
 
@@ -84,6 +86,7 @@ class _Trial:
         self._seconds = None if model.in_process else _SECONDS if is_default else model.timeout
         self.findings: list[Finding] = []
         self.replies: list[Reply] = []
+        self.drops_pictures = False
 
     async def run(self, roles: Collection[LaneRole]) -> None:
         model = self._model
@@ -96,6 +99,8 @@ class _Trial:
                 await self._verdict(OfflineClient(self._host, loaded), default_rubric())
                 return
             self._introduce(first := await self._ask([_QUESTION]))
+            if ending(first.finish_reason) is Ending.FILTERED:
+                return
             await self._token_limit()
             if LaneRole.MODEL in roles and model.images != "none":
                 await self._picture(first)
@@ -159,6 +164,7 @@ class _Trial:
         if more >= _FEWEST_IMAGE_TOKENS and not misses_image(texts[wrong[0]]):
             self._note("picture", "warning", f"the server counted {more} tokens for it, but {said}")
         else:
+            self.drops_pictures = True
             self._note("picture", "failed", f"it seems not to reach the model: {said}")
 
     async def _verdict(self, client: Judge, rubric: str) -> None:
@@ -209,11 +215,15 @@ def _of_thinking(reply: Reply) -> tuple[Status, str]:
     if reading.failure:
         return "failed", reading.failure
     if not reading.text:
-        return "warning", "it gave no answer to a plain question"
+        return (
+            "failed",
+            f"no answer to a plain question: {why_no_answer(reply.finish_reason, reply.content)}",
+        )
     quoted = f"“{shorten(reading.text, 100)}”"
-    if re.search(r"<[|｜/][^<>\s]{1,40}>", reading.text):
+    if re.search(r"<[^<>\s]{1,40}>", reading.text):
         return "warning", f"markers that are not known would reach the judge: {quoted}"
-    if len(words(reading.text)) > _MOST_WORDS or ending(reply.finish_reason) is Ending.CUT_OFF:
+    is_long = len(words(reading.text)) > _MOST_WORDS or reading.text.count("\n") > 2
+    if is_long or ending(reply.finish_reason) is Ending.CUT_OFF:
         return "warning", f"asked for one word, it wrote on, perhaps in thought: {quoted}"
     if reply.reasoning.strip() or separate(reply.content).marked:
         return "ok", f"recognised and cut off, leaving {quoted}"

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from statistics import median
 from typing import NamedTuple
 
 from sqlalchemy import func, select
@@ -21,11 +22,16 @@ from pathjudge.text import answer_key, plural, shorten
 _CHARACTERS_READ = 400
 # The sparest encoders spend 64 tokens on an image, and a chat template some 30 on itself.
 _CHARACTERS_IN_A_TOKEN, _TOKENS_WITHOUT_IMAGE = 4.5, 48
+# Fewer may be a system prompt in the template.
+_TOKENS_OF_AN_IMAGE = 128
 _SHARE_TOO_SHORT, _SHARE_THAT_SAY_SO, _SHARE_REFUSED = 0.1, 0.02, 0.2
 _FEWEST_ALIKE = 3
 # A weak model repeats a wrong diagnosis too, so it takes more of its own replies.
-_SHARE_ALIKE_IN_A_TABLE, _SHARE_ALIKE_FROM_A_MODEL = 0.05, 0.25
-_OF_A_FAILURE = re.compile(r"\b(errors?|failed|exception|time[d ]{0,2}out|rate limit|traceback)\b")
+_SHARE_ALIKE_IN_A_TABLE, _SHARE_ALIKE_FROM_A_MODEL = 0.1, 0.25
+_OF_A_FAILURE = re.compile(
+    r"\b(errors?|failed|exception|time[d ]{0,2}out|rate limit|traceback|no response)\b"
+    r"|^(none|null|nan|n/a)$"
+)
 
 
 class _Stored(NamedTuple):
@@ -99,12 +105,13 @@ def _image(
     model = lane_model(lane) if lane.settings else None
     if model and model.images == "none":
         return "not sent", None
-    short = []
+    spare = []
     for each in stored:
         if model and not model.in_process and each.prompt_tokens:
             request = build_request(model, outcomes.cases[each.position])
             text = len(request.before + request.after) / _CHARACTERS_IN_A_TOKEN
-            short.append(each.prompt_tokens < text + _TOKENS_WITHOUT_IMAGE)
+            spare.append(each.prompt_tokens - text)
+    short = [tokens < _TOKENS_WITHOUT_IMAGE for tokens in spare]
     signs, saying = [], [each.opening for each in stored if misses_image(each.opening)]
     if any(short) and sum(short) >= _SHARE_TOO_SHORT * len(short):
         signs.append(
@@ -118,7 +125,10 @@ def _image(
             "seems lost",
             f"the image seems not to have reached it: {', and '.join(signs)}.{advice}",
         )
-    return "seems received" if short or (model and model.in_process and stored) else "unknown", None
+    is_shown = (
+        median(spare) >= _TOKENS_OF_AN_IMAGE if spare else model and model.in_process and stored
+    )
+    return "seems received" if is_shown else "unknown", None
 
 
 def _of_endings(row: Replies, lane: Lane, results: Sequence[Result]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Know pathjudge's files by their content, in a folder that has no ledger.
+"""Know pathjudge's files by their content and their age, in a folder that has no ledger.
 
 The first release kept none, and a copied folder may have lost it. What is not known for sure is
 taken to be the user's.
@@ -12,6 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 _REPORT_KEYS = ({"format", "run"}, {"tasks", "leading_metric"}, {"baseline", "rubric_version"})
+# Files that were written together. One that is later than its fellows has been edited.
+_SECONDS_APART = 10
 _HEAD_BYTES = 2**16
 # Every text in our tables is quoted, which no spreadsheet keeps when it saves one.
 _BESIDE_A_REPORT = {
@@ -24,6 +26,7 @@ _OF_SLIDES_PREDICT = {
     "predictions.csv": rb'id,.*,trained_on\r\n"',
     "patients.csv": rb'id,(label,)?prediction,slides,slides_agree\r\n"',
 }
+_FELLOWS = {"answers.csv": "answers.jsonl", "predictions.csv": "report.json"}
 _TWINS = {".svg": ".pdf", ".pdf": ".svg", ".csv": ".tex", ".tex": ".csv"}
 
 
@@ -46,13 +49,16 @@ def written_without_ledger(folder: Path, names: Iterable[str]) -> set[str]:
         if not report:
             return False
         if name == "report.html":
-            return b"pathjudge is a research tool, not a diagnostic device" in path.read_bytes()
+            is_signed = b"pathjudge is a research tool, not a diagnostic" in path.read_bytes()
+            return is_signed and _together(path, folder / "report.json")
         if name in ("tables.xlsx", "answers.xlsx"):
-            return any(folder.glob("tables/*.tex")) and _is_unsaved_workbook(path)
+            fellows = folder.glob("tables/*.tex")
+            return _is_unsaved_workbook(path) and any(_together(path, each) for each in fellows)
         if place in ("figures", "tables"):
-            twin = _TWINS.get(path.suffix)
-            exported = _is_unsaved_workbook(folder / "tables.xlsx")
-            return bool(twin and path.with_suffix(twin).exists()) and exported
+            twin = path.with_suffix(_TWINS.get(path.suffix, ".none"))
+            return twin.exists() and _together(path, folder / "tables.xlsx")
+        if name in _FELLOWS and not _together(path, folder / _FELLOWS[name]):
+            return False
         if place == "pictures":
             return json.dumps(name).encode() in report
         return name == "report.json" or _starts(path, _BESIDE_A_REPORT.get(name, rb"(?!)"))
@@ -67,6 +73,10 @@ def _our_report(folder: Path) -> bytes | None:
         if any(known <= keys for known in _REPORT_KEYS):
             return content
     return None
+
+
+def _together(path: Path, fellow: Path) -> bool:
+    return fellow.exists() and abs(path.stat().st_mtime - fellow.stat().st_mtime) <= _SECONDS_APART
 
 
 def _starts(path: Path, pattern: bytes) -> bool:

@@ -5,7 +5,7 @@ release that made it. A stored row keeps its text, since finished runs rest on i
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, delete, select, update
@@ -16,7 +16,7 @@ from pathjudge.cases.datasets import load_cases
 from pathjudge.db.database import chunks, insert_new
 from pathjudge.db.tables import Answer, CaseVersion, Lane, LaneAnswer, RunCase
 from pathjudge.inference.calls import Reply
-from pathjudge.inference.replies import Ending, Habits, ending, habits_of, read_reply
+from pathjudge.inference.replies import Ending, Habits, ending, habits_of, read_reply, within_limit
 from pathjudge.runs.series import CallRow, call_row, store_calls
 from pathjudge.text import answer_key, digest
 
@@ -92,7 +92,7 @@ def reuse_answers(
             elif (row := _read_again(old, lane, Habits()))["error"]:
                 misread.append(old.id)
                 left.append(slot)
-            elif row["text"] != old.text:
+            elif _differs(row, old):
                 misread.append(old.id)
                 recut.append((slot, row))
             else:
@@ -119,9 +119,9 @@ def store_answers(
     store_answers(session, lane, [each for each in answers if each[0].key in left], reused=reused)
 
 
-def held_answers(session: Session, lane: Lane) -> Sequence[int]:
-    held = select(LaneAnswer.id).join(Answer).where(LaneAnswer.lane_id == lane.id, IS_HELD)
-    return session.scalars(held.order_by(LaneAnswer.id)).all()
+def linked_answers(session: Session, lane: Lane, *, only_held: bool = False) -> Sequence[int]:
+    links = select(LaneAnswer.id).filter_by(lane_id=lane.id).order_by(LaneAnswer.id)
+    return session.scalars(links.join(Answer).where(IS_HELD) if only_held else links).all()
 
 
 def model_habits(session: Session, lane: Lane) -> Habits:
@@ -142,26 +142,30 @@ def model_habits(session: Session, lane: Lane) -> Habits:
 def settle_answers(session: Session, lane: Lane, link_ids: Sequence[int], habits: Habits) -> None:
     """Read these answers of the lane once more, and for good."""
     linked = session.execute(
-        select(Answer.__table__, LaneAnswer.version_id, LaneAnswer.reused)
+        select(Answer.__table__, LaneAnswer.version_id, LaneAnswer.reused, IS_HELD.label("is_held"))
         .join_from(LaneAnswer, Answer)
         .where(LaneAnswer.id.in_(link_ids), Answer.error.is_(None))
         .order_by(LaneAnswer.id)
     ).all()
+    rows = {old.key: _read_again(old, lane, habits) for old in linked}
+    changed = [old for old in linked if _differs(rows[old.key], old)]
+    linked = [old for old in linked if old.is_held or _differs(rows[old.key], old)]
     version_ids = [old.version_id for old in linked]
     cases = load_cases(session, select(CaseVersion).where(CaseVersion.id.in_(version_ids)))
-    rows = {old.key: _read_again(old, lane, habits) for old in linked}
-    changed = [old for old in linked if rows[old.key]["error"] or rows[old.key]["text"] != old.text]
-    _retire(session, [old.id for old in changed if rows[old.key]["error"]])
-    # The series may hold a newer reply, which stays the one to reuse.
-    copies = [rows[old.key] | {"retired": True} for old in changed]
+    _retire(session, [old.id for old in changed])
+    copies = [rows[old.key] | {"retired": old.retired} for old in changed]
     new = store_calls(session, Answer, lane.series_id, copies) if copies else {}
     # Linked anew, since a judge looks only at what came after its last look.
     of_lane = delete(LaneAnswer).filter_by(lane_id=lane.id)
     session.execute(of_lane.where(LaneAnswer.version_id.in_(version_ids)))
     for reused in False, True:
         settled = [
-            (Slot(old.version_id, cases[old.version_id], old.key), new.get(old.key, old.id), row)
-            for old, row in zip(linked, rows.values(), strict=True)
+            (
+                Slot(old.version_id, cases[old.version_id], old.key),
+                new.get(old.key, old.id),
+                rows[old.key],
+            )
+            for old in linked
             if old.reused == reused
         ]
         _fill(session, lane, settled, reused=reused, hold=False)
@@ -173,15 +177,21 @@ def settle_answers(session: Session, lane: Lane, link_ids: Sequence[int], habits
 def _read_again(old: Row[Any], lane: Lane, habits: Habits) -> CallRow:
     # A refusal in the server's own field for it is stored as the raw reply too.
     said, refusal = ("", old.raw or "") if old.text is None else (old.raw or "", "")
-    finish_reason = old.finish_reason if lane.settings else "stop"
-    reply = Reply(said, old.reasoning or "", refusal, finish_reason, None, old.completion_tokens)
-    reading = read_reply(reply, habits)
+    counts = old.prompt_tokens, old.completion_tokens
+    reply = Reply(said, old.reasoning or "", refusal, old.finish_reason, *counts)
+    if limit := (lane.settings or {}).get("max_tokens"):
+        reply = within_limit(reply, limit)
+    reading = read_reply(reply if lane.settings else replace(reply, finish_reason="stop"), habits)
     error = reading.failure
-    limit = (lane.settings or {}).get("max_tokens")
     if limit and reply.outruns(limit) and "max_tokens" not in (old.ignored or ""):
         error = _OUTRAN
     kept = {name: getattr(old, name) for name in [*call_row("", None), "created_at"]}
-    return kept | {"error": error, "text": None if error else reading.text}
+    text = None if error else reading.text
+    return kept | {"error": error, "text": text, "finish_reason": reply.finish_reason}
+
+
+def _differs(row: CallRow, old: Row[Any]) -> bool:
+    return any(row[name] != getattr(old, name) for name in ("error", "text", "finish_reason"))
 
 
 def _retire(session: Session, answer_ids: Sequence[int]) -> None:

@@ -17,7 +17,7 @@ from pathjudge.db.tables import Audit, CaseVersion, Dataset, Lane, LaneAnswer, R
 from pathjudge.errors import ConflictError, InputError, NotFoundError, Problem
 from pathjudge.inference.model import Model
 from pathjudge.offline.evidence import VERSION
-from pathjudge.runs.answers import model_habits, settle_answers
+from pathjudge.runs.answers import linked_answers, model_habits, settle_answers
 from pathjudge.runs.prompt import check_prompt, default_prompt
 from pathjudge.runs.series import series_for
 from pathjudge.runs.states import ACTIVE_RUN, LaneRole, LaneState, RunStatus
@@ -128,9 +128,7 @@ def judge_again(
         session.execute(insert(session, LaneAnswer).from_select(columns, links))
         if case_ids is None:
             habits = model_habits(session, copy)
-            for some in chunks(
-                session.scalars(select(LaneAnswer.id).filter_by(lane_id=copy.id)).all()
-            ):
+            for some in chunks(linked_answers(session, copy)):
                 settle_answers(session, copy, some, habits)
     return run
 

@@ -23,15 +23,26 @@ _IMAGES_READ_AT_ONCE = 16
 
 
 async def ask_model(shift: Shift) -> None:
-    if to_ask := await _reuse_what_is_stored(shift):
-        await _ask(shift, to_ask)
-    if shift.tools.draining.is_set():
-        return
-    if held := await shift.read(partial(answers.held_answers, lane=shift.lane)):
-        habits = await shift.read(partial(answers.model_habits, lane=shift.lane))
-        for some in chunks(held, _CASES_READ_AT_ONCE):
+    # What the lane holds already may have been read by an earlier release.
+    earlier = await shift.read(partial(answers.linked_answers, lane=shift.lane))
+    try:
+        if to_ask := await _reuse_what_is_stored(shift):
+            await _ask(shift, to_ask)
+    except EndpointError:
+        await _settle(shift, earlier)
+        raise
+    if not shift.tools.draining.is_set():
+        await _settle(shift, earlier)
+
+
+async def _settle(shift: Shift, earlier: Sequence[int]) -> None:
+    lane = shift.lane
+    held = await shift.read(partial(answers.linked_answers, lane=lane, only_held=True))
+    if links := sorted({*earlier, *held}):
+        habits = await shift.read(partial(answers.model_habits, lane=lane))
+        for some in chunks(links, _CASES_READ_AT_ONCE):
             await shift.write(
-                partial(answers.settle_answers, lane=shift.lane, link_ids=some, habits=habits)
+                partial(answers.settle_answers, lane=lane, link_ids=some, habits=habits)
             )
 
 

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from pathjudge.db.tables import Answer, Lane, LaneAnswer, LaneVerdict, Run, Verdict
 from pathjudge.db.types import now
 from pathjudge.grading.reviews import add_to_open_reviews
-from pathjudge.judging.verdicts import unjudged
+from pathjudge.judging.verdicts import drop_stale_verdicts, unjudged
 from pathjudge.reports.outcomes import load_outcomes
 from pathjudge.runs.runs import get_run, run_lanes
 from pathjudge.runs.states import ACTIVE_LANE, ACTIVE_RUN, LaneRole, LaneState, RunStatus
@@ -57,9 +57,10 @@ def stop_run(session: Session, run_id: int, status: RunStatus, cause: str) -> No
     run = get_run(session, run_id, lock=True)
     if run.status not in ACTIVE_RUN:
         return
-    for lane in run_lanes(session, run_id):
+    for lane in (lanes := run_lanes(session, run_id)):
         if lane.state in ACTIVE_LANE:
             lane.state, lane.claim, lane.error = LaneState.STOPPED, None, cause
+    drop_stale_verdicts(session, [lane.id for lane in lanes])
     run.status, run.finished_at = status, now()
 
 
@@ -119,6 +120,7 @@ def finish_lane(session: Session, queues: Queues, held: Lane, error: str | None)
     else:
         lane.state = LaneState.WAITING if models_are_active(lanes) else LaneState.DONE
     if not any(lane.state in ACTIVE_LANE for lane in lanes):
+        drop_stale_verdicts(session, [each.id for each in lanes])
         outcomes = load_outcomes(session, lane.run_id)
         outcomes.run.status = RunStatus.INCOMPLETE if outcomes.unresolved else RunStatus.DONE
         outcomes.run.finished_at = now()
