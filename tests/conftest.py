@@ -14,6 +14,8 @@ from tests.support.lab import Lab, unavailable
 from tests.support.postgres import Postgres, find_programs
 from tests.support.standin import StandIn
 
+# The tests run side by side. Threads of torch and NumPy would spin while they wait for a core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

@@ -26,6 +26,7 @@ import pathjudge
 from pathjudge.db.database import Database
 from pathjudge.db.migrate import HEAD
 from pathjudge.db.tables import Answer, Grade, Lane, Verdict
+from pathjudge.runs.runs import get_run
 from pathjudge.settings import load_settings
 from pathjudge.web.app import create_app
 from pathjudge.web.context import Service
@@ -227,7 +228,11 @@ def test_a_frozen_worker_is_replaced_and_stores_nothing_on_waking(
     [first] = spawn_workers(lab, 1)
     run = start(idle_api, server, cases, planted)
     after_calls(server, 10)
-    first.send_signal(signal.SIGSTOP)
+    # The worst moment: all its lanes wait to write, and on Postgres would get the lock in turn.
+    with db.write() as session:
+        get_run(session, 1, lock=True)
+        time.sleep(1)
+        first.send_signal(signal.SIGSTOP)
     # SQLite's one lock cannot be taken from a frozen process: all would wait until it wakes.
     while holds_sqlites_lock(db):
         first.send_signal(signal.SIGCONT)

@@ -4,9 +4,10 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager, asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 from sqlalchemy import update
 from sqlalchemy.orm import Session
@@ -36,6 +37,13 @@ class Tools:
     local: LocalHost
     draining: asyncio.Event
     """Set when the worker is going: calls in flight may finish, and no more are begun."""
+    _writing: WeakValueDictionary[int, asyncio.Lock] = field(default_factory=WeakValueDictionary)
+
+    async def write(self, run_id: int, work: Callable[[Session], T]) -> T:
+        """One at a time for each run. Were this process to freeze with several waiting for the
+        run's lock, each would hold it in turn until Postgres ended it."""
+        async with self._writing.setdefault(run_id, asyncio.Lock()):
+            return await transact(self.db.write, work)
 
 
 async def transact(
@@ -81,7 +89,7 @@ class Shift:
             begin_write(session, self.tools.queues, self.lane)
             return work(session)
 
-        return await transact(self.tools.db.write, fenced)
+        return await self.tools.write(self.lane.run_id, fenced)
 
     async def store(self, work: Callable[[Session], None]) -> None:
         """Write results. Whatever killed earlier workers, the model has got past it."""

@@ -8,7 +8,7 @@ from pathjudge.runs.states import LaneRole
 from pathjudge.worker.asking import ask_model
 from pathjudge.worker.judging import judge_answers
 from pathjudge.worker.lanes import LaneLostError, claim_lane, finish_lane, is_held
-from pathjudge.worker.shift import Shift, Tools, transact
+from pathjudge.worker.shift import Shift, Tools
 
 log = logging.getLogger(__name__)
 
@@ -17,9 +17,7 @@ _WATCH_SECONDS = 1
 
 async def work_lane(tools: Tools, run_id: int, lane_id: int, turn: int) -> bool:
     """False if the worker is going and the turn is not over, so that another must take it up."""
-    lane = await transact(
-        tools.db.write, lambda session: claim_lane(session, run_id, lane_id, turn)
-    )
+    lane = await tools.write(run_id, lambda session: claim_lane(session, run_id, lane_id, turn))
     if lane is None:
         return True
     shift = Shift(tools, lane)
@@ -28,9 +26,7 @@ async def work_lane(tools: Tools, run_id: int, lane_id: int, turn: int) -> bool:
         error = await _while_held(shift)
         if tools.draining.is_set():
             return False
-        await transact(
-            tools.db.write, lambda session: finish_lane(session, tools.queues, lane, error)
-        )
+        await tools.write(run_id, lambda session: finish_lane(session, tools.queues, lane, error))
     except LaneLostError:
         log.info("Run %s: lane %s was cancelled or taken over.", run_id, lane_id)
     return True
