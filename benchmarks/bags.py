@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from pathjudge.slides.bags import Bag
-from pathjudge.slides.crossvalidation import cross_validate
-from pathjudge.slides.folds import stratified_folds
-from pathjudge.slides.recipe import Pooling, Recipe
-from pathjudge.slides.training import Examples
+from pathjudge.classifiers.slides.bags import Bag
+from pathjudge.classifiers.slides.crossvalidation import cross_validate
+from pathjudge.classifiers.slides.fitting import Examples
+from pathjudge.classifiers.slides.folds import stratified_folds
+from pathjudge.classifiers.slides.recipe import Pooling, Recipe
 
 # The attention results of Ilse, Tomczak and Welling (ICML 2018), table 1.
 PUBLISHED = {"musk1": 0.892, "musk2": 0.858, "elephant": 0.868, "ucsb_breast_cancer": None}

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from pathjudge import stats
-from pathjudge.grading.sampling import draw
-from pathjudge.reports.ranking import compare_models, wins
-from pathjudge.reports.scores import Scores, pool
+from pathjudge.diagnosis.grading.sampling import draw
+from pathjudge.diagnosis.report.ranking import compare_models, wins
+from pathjudge.diagnosis.results.scores import Scores, pool
 from pathjudge.stats.planning import expected_width
 
 CASES = 686

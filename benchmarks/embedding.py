@@ -25,7 +25,7 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from pathjudge import operations
+from pathjudge.diagnosis.demo.job import SAMPLE
 from tests.support.slides import GLASS
 
 SIZE, STORED, BATCH = 50_000, 256, 32
@@ -45,7 +45,7 @@ TINY = "import sys, pathlib, tests.support.slides as s; s.write_encoder(pathlib.
 
 
 def write_giant(path: Path, tissue_height: int, levels: tuple[int, ...]) -> None:
-    sample = Image.open(Path(operations.__file__).parent / "sample/colon-1.jpg").convert("RGB")
+    sample = Image.open(SAMPLE.with_name("colon-1.jpg")).convert("RGB")
     tissue, glass = (
         imagecodecs.jpeg8_encode(
             np.asarray(picture.resize((STORED, STORED))), level=70, subsampling="420"

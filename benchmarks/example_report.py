@@ -13,12 +13,12 @@ from math import exp
 from pathlib import Path
 
 from pathjudge.db.database import Database
-from pathjudge.reports.build import build_report
-from pathjudge.reports.drawing import svg
-from pathjudge.reports.figures import draw_figures
-from pathjudge.reports.files import write_report
-from pathjudge.reports.folder import prepare_folder
-from pathjudge.reports.page import render_report
+from pathjudge.diagnosis.report.build import build_report
+from pathjudge.diagnosis.report.figures import draw_figures
+from pathjudge.diagnosis.report.files import write_report
+from pathjudge.render.drawing import svg
+from pathjudge.render.folder import prepare_folder
+from pathjudge.render.page import render_report
 from pathjudge.settings import Settings
 from tests.support.stored import Said, Store, make_cases
 

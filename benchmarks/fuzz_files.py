@@ -24,12 +24,12 @@ with atheris.instrument_imports(include=["pathjudge", "PIL", "openpyxl", "tifffi
     from PIL import Image
 
     import pathjudge.images.tiff
-    import pathjudge.tables.workbook  # noqa: F401
-    from pathjudge.cases.intake import read_cases
+    import pathjudge.tabular.workbook  # noqa: F401
+    from pathjudge.diagnosis.cases.intake import read_cases
     from pathjudge.errors import InputError
     from pathjudge.images.prepare import prepare_image
-    from pathjudge.tables.reader import TableOptions
-    from pathjudge.tables.sources import Upload
+    from pathjudge.tabular.reader import TableOptions
+    from pathjudge.tabular.sources import Upload
 
     Image.init()
 

@@ -12,15 +12,15 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["pathjudge"]):
+    from pathjudge.classifiers.patches.choosing import read_choice
+    from pathjudge.diagnosis.answers.signatures import unsigned
+    from pathjudge.diagnosis.judging.reading import read_ruling
     from pathjudge.inference import markers
     from pathjudge.inference.calls import CallError, EndpointError, Reply
     from pathjudge.inference.completions import Response, read_response
     from pathjudge.inference.gate import BusyError, FaultError
     from pathjudge.inference.model import Model
     from pathjudge.inference.replies import habits_of, misses_image, read_reply
-    from pathjudge.judging.reading import read_ruling
-    from pathjudge.patches.choosing import read_choice
-    from pathjudge.runs.signatures import unsigned
 
 from tests.inference.test_providers import FILTERED, choice, relayed
 

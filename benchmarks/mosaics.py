@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from pathjudge.slides.features import read_features, read_places
-from pathjudge.slides.network import predict
-from pathjudge.slides.saved import load_model
+from pathjudge.classifiers.slides.features import read_features, read_places
+from pathjudge.classifiers.slides.network import predict
+from pathjudge.classifiers.slides.saved import load_model
 from tests.support.slides import GLASS, read_rows, write_rows, write_slide
 
 SIDE, PATIENTS, TILES, TUMOUR_TILES, FOLDS, NETWORKS = 224, 16, 6, 3, 4, 5

@@ -20,10 +20,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import cohen_kappa_score
 from sklearn.model_selection import GroupKFold
 
-from pathjudge.offline.judge import OfflineJudge, rule
-from pathjudge.offline.likeness import THRESHOLD
-from pathjudge.offline.probes import PROBES, TRAPS
-from pathjudge.offline.rules import Finding
+from pathjudge.diagnosis.judging.offline.judge import OfflineJudge, rule
+from pathjudge.diagnosis.judging.offline.likeness import THRESHOLD
+from pathjudge.diagnosis.judging.offline.probes import PROBES, TRAPS
+from pathjudge.diagnosis.judging.offline.rules import Finding
 from pathjudge.scale import Level
 
 RULES = {

@@ -22,12 +22,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from pathjudge.classifiers.patches.benchmark import Plan, benchmark_patches
+from pathjudge.classifiers.patches.captions import choose_captions
+from pathjudge.classifiers.patches.dataset import read_dataset
+from pathjudge.classifiers.report.files import benchmark_files
 from pathjudge.inference.contrastive import Contrastive
-from pathjudge.operations.patches import Plan, benchmark_patches
-from pathjudge.patches.captions import choose_captions
-from pathjudge.patches.dataset import read_dataset
-from pathjudge.reports.classifiers.files import benchmark_files
-from pathjudge.tables.reader import TableOptions
+from pathjudge.tabular.reader import TableOptions
 from tests.support.lab import wait_for
 from tests.support.patches import write_model, write_patches
 

@@ -13,8 +13,8 @@ from pathlib import Path
 from benchmarks import workload
 from benchmarks.workload import MODELS, measure
 from pathjudge.db.database import Database
-from pathjudge.reports.build import build_report
-from pathjudge.reports.files import write_report
+from pathjudge.diagnosis.report.build import build_report
+from pathjudge.diagnosis.report.files import write_report
 from pathjudge.settings import Settings
 
 

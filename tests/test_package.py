@@ -28,7 +28,7 @@ def test_the_public_names():
 def test_building_a_report_imports_nothing_heavy():
     script = (
         "import sys, pathjudge; print('sqlalchemy' in sys.modules); "
-        "import pathjudge.reports.build, pathjudge.reports.files; pathjudge.report; "
+        "from pathjudge.diagnosis.report import build, files; pathjudge.report; "
         "print([m for m in 'torch matplotlib scipy dbos'.split() if m in sys.modules])"
     )
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pathjudge import limits
+from pathjudge.classifiers.patches.captions import choose_captions
+from pathjudge.diagnosis.judging.rubric import parse_rubric
 from pathjudge.errors import InputError
-from pathjudge.judging.rubric import parse_rubric
-from pathjudge.patches.captions import choose_captions
 from pathjudge.text import answer_key, group_key, normalized, tidy, words
 from tests.support.cpu import cpu_limit
 

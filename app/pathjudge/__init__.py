@@ -14,8 +14,8 @@ __all__ = ["Analysis", "InputError", "PathjudgeError", "Report", "evaluate", "re
 if TYPE_CHECKING:
     from pathjudge import stats
     from pathjudge.api import evaluate, report
-    from pathjudge.reports.analysis import Analysis
-    from pathjudge.reports.schema import Report
+    from pathjudge.diagnosis.report.schema import Report
+    from pathjudge.diagnosis.results.analysis import Analysis
 else:
     # Every command imports this package, and --help must not wait for the database's libraries.
     def __getattr__(name: str) -> object:

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from pathjudge.db.database import Database
-from pathjudge.operations.config import Choices, Spec, load_config
-from pathjudge.operations.reports import rebuild_report
-from pathjudge.reports.analysis import Analysis, read_analysis
-from pathjudge.reports.progress import RunProgress
-from pathjudge.reports.schema import Report
+from pathjudge.diagnosis.config import Choices, Spec, load_config
+from pathjudge.diagnosis.report.rebuild import rebuild_report
+from pathjudge.diagnosis.report.schema import Report
+from pathjudge.diagnosis.results.analysis import Analysis, read_analysis
+from pathjudge.diagnosis.results.progress import RunProgress
 from pathjudge.settings import load_settings
-from pathjudge.tables.reader import Table, TableOptions
+from pathjudge.tabular.reader import Table, TableOptions
 
 File = str | os.PathLike[str]
 
@@ -50,7 +50,7 @@ def evaluate(
 
     It blocks until the run is over, and may be called where an event loop is running.
     """
-    from pathjudge.operations import evaluate as operation
+    from pathjudge.diagnosis import evaluate as operation
 
     choices = Choices(
         models=[models] if isinstance(models, str | Mapping) else models,

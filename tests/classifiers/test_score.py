@@ -9,14 +9,14 @@ import pytest
 from PIL import Image
 
 from pathjudge.classifiers.predictions_table import read_predictions
+from pathjudge.classifiers.report.build import build_benchmark
+from pathjudge.classifiers.report.schema import Picture, Section
+from pathjudge.classifiers.score import load_result, publish
 from pathjudge.classifiers.task import Classifier, Predictions, Task
 from pathjudge.db.database import Database
 from pathjudge.errors import InputError
-from pathjudge.operations.benchmarks import load_result, publish
-from pathjudge.reports.classifiers.build import build_benchmark
-from pathjudge.reports.classifiers.schema import Picture, Section
 from pathjudge.settings import load_settings
-from pathjudge.tables.reader import TableOptions
+from pathjudge.tabular.reader import TableOptions
 
 CLEAN = """id,label,patient,p_high grade,p_normal
 1,high grade,A,0.9,0.1

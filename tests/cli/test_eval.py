@@ -307,7 +307,7 @@ def test_concurrency_is_reached_and_never_passed_and_judging_overlaps(lab, serve
 
 
 def test_a_judge_that_has_gone_idle_is_woken(lab, server, cases, monkeypatch):
-    monkeypatch.setattr("pathjudge.worker.judging._LINGER_SECONDS", 0)
+    monkeypatch.setattr("pathjudge.diagnosis.runs.judging._LINGER_SECONDS", 0)
     server.delay = lambda call: 0.8 * case_number(call) if call.model == "vlm" else 0
     assert lab.eval(cases).outcomes == ["correct"] * 3
 

@@ -1,12 +1,12 @@
 """Databases hold these values. If one changes, stored answers, grades or work are orphaned."""
 
-from pathjudge.cases.case import Case
-from pathjudge.cases.datasets import erasure_digest
-from pathjudge.grading.sampling import draw
+from pathjudge.diagnosis.answers.prompt import build_request
+from pathjudge.diagnosis.answers.stored import item_key
+from pathjudge.diagnosis.cases.case import Case
+from pathjudge.diagnosis.cases.datasets import erasure_digest
+from pathjudge.diagnosis.grading.sampling import draw
+from pathjudge.diagnosis.judging.prompt import rubric_version
 from pathjudge.inference.model import Model
-from pathjudge.judging.prompt import rubric_version
-from pathjudge.runs.answers import item_key
-from pathjudge.runs.prompt import build_request
 from pathjudge.worker.queues import queue_name
 
 

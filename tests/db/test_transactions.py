@@ -7,7 +7,7 @@ import zipfile
 import pytest
 from sqlalchemy import event, text
 
-from pathjudge.cases.case import Case
+from pathjudge.diagnosis.cases.case import Case
 from pathjudge.errors import StorageError
 from tests.support.lab import finished, start_run
 from tests.support.stored import Store, make_cases
@@ -16,15 +16,15 @@ from tests.support.study import write_study, zipped
 pytestmark = pytest.mark.parametrize("each_database", ["postgres"], indirect=True)
 
 SLOW = (
-    "pathjudge.reports.ranking.compare_models",
-    "pathjudge.reports.subgroups.pooled",
-    "pathjudge.reports.agreement._figures",
-    "pathjudge.reports.files.exported",
-    "pathjudge.reports.files.render_report",
-    "pathjudge.reports.files.json_line",
-    "pathjudge.audits.report._agreed",
-    "pathjudge.grading.sheet._add_case",
-    "pathjudge.tables.sources.read_table",
+    "pathjudge.diagnosis.report.ranking.compare_models",
+    "pathjudge.diagnosis.report.subgroups.pooled",
+    "pathjudge.diagnosis.report.agreement._figures",
+    "pathjudge.diagnosis.report.files.exported",
+    "pathjudge.diagnosis.report.files.render_report",
+    "pathjudge.diagnosis.report.files.json_line",
+    "pathjudge.diagnosis.audits.report._agreed",
+    "pathjudge.diagnosis.grading.sheet._add_case",
+    "pathjudge.tabular.sources.read_table",
     "openpyxl.Workbook.save",
 )
 
@@ -106,5 +106,5 @@ def test_a_workbook_is_kept_small_enough_to_come_back(api, lab, server, monkeypa
             return [parts.read(name) for name in parts.namelist() if name.startswith("xl/media/")]
 
     assert set(pictures()) == {path.read_bytes() for path in study.glob("images/*")}
-    monkeypatch.setattr("pathjudge.grading.sheet._PICTURE_BYTES", 300_000)
+    monkeypatch.setattr("pathjudge.diagnosis.grading.sheet._PICTURE_BYTES", 300_000)
     assert [50_000 < len(each) <= 150_000 for each in pictures()] == [True, True]

@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pathjudge import limits
+from pathjudge.diagnosis.answers.signatures import unsigned
+from pathjudge.diagnosis.judging.reading import read_ruling
 from pathjudge.inference import markers
 from pathjudge.inference.calls import Reply
 from pathjudge.inference.identity import Served, mistaken_models
 from pathjudge.inference.model import Model
 from pathjudge.inference.replies import Habits, habits_of, misses_image, read_reply
-from pathjudge.judging.reading import read_ruling
-from pathjudge.runs.signatures import unsigned
 
 
 def said(content, finish_reason="stop", **more):

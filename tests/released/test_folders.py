@@ -5,7 +5,7 @@ import os
 import pytest
 
 from pathjudge.errors import InputError
-from pathjudge.reports.folder import LEDGER, our_files, replace_files
+from pathjudge.render.folder import LEDGER, our_files, replace_files
 from tests.released.study import URL, every
 
 pytestmark = pytest.mark.usefixtures("_inside")

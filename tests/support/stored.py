@@ -2,23 +2,23 @@
 
 from dataclasses import dataclass
 
-from pathjudge.cases import datasets
-from pathjudge.cases.case import Case
 from pathjudge.db.database import chunks
+from pathjudge.db.states import RunStatus
 from pathjudge.db.tables import Verdict
-from pathjudge.grading import reviews
-from pathjudge.grading.grades import Entry, set_grade
-from pathjudge.grading.items import ensure_items, given_answers
+from pathjudge.diagnosis.answers.series import call_row, store_calls
+from pathjudge.diagnosis.answers.stored import item_key
+from pathjudge.diagnosis.answers.uploaded import Submission
+from pathjudge.diagnosis.cases import datasets
+from pathjudge.diagnosis.cases.case import Case
+from pathjudge.diagnosis.grading import reviews
+from pathjudge.diagnosis.grading.grades import Entry, set_grade
+from pathjudge.diagnosis.grading.items import ensure_items, given_answers
+from pathjudge.diagnosis.judging.rubric import default_rubric
+from pathjudge.diagnosis.judging.verdicts import link_verdicts
+from pathjudge.diagnosis.report.build import build_report
+from pathjudge.diagnosis.results.analysis import Analysis
+from pathjudge.diagnosis.runs.create import Plan, create_run, get_run, run_lanes
 from pathjudge.inference.model import Model
-from pathjudge.judging.rubric import default_rubric
-from pathjudge.judging.verdicts import link_verdicts
-from pathjudge.reports.analysis import Analysis
-from pathjudge.reports.build import build_report
-from pathjudge.runs.answers import item_key
-from pathjudge.runs.runs import Plan, create_run, get_run, run_lanes
-from pathjudge.runs.series import call_row, store_calls
-from pathjudge.runs.states import RunStatus
-from pathjudge.runs.submissions import Submission
 from pathjudge.scale import Mark
 
 

@@ -220,7 +220,9 @@ def test_an_invitation_signs_in_until_it(api, lab, monkeypatch, end):
         == 401
     )
     if end == "expires":
-        monkeypatch.setattr("pathjudge.accounts.tokens.now", lambda: now() + timedelta(days=3))
+        monkeypatch.setattr(
+            "pathjudge.admin.accounts.tokens.now", lambda: now() + timedelta(days=3)
+        )
     else:
         api.delete("/v1/users/2/tokens", headers=admin)
         assert invite("Ana").status_code == 409

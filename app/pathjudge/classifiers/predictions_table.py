@@ -11,16 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pathjudge import limits
-from pathjudge.cases.groups import NOT_STATED, group_values
 from pathjudge.classifiers.probabilities import PATTERN, PREFIX, read_probabilities
 from pathjudge.classifiers.task import Classifier, Predictions, Task, task_titles
+from pathjudge.diagnosis.cases.groups import NOT_STATED, group_values
 from pathjudge.errors import InputError, Problem
 from pathjudge.stats.arrays import Flags, Floats
 from pathjudge.stats.classification import NO_CLASS
-from pathjudge.tables.columns import Column, attribute_name, check_overrides
-from pathjudge.tables.reader import Row, Table, TableOptions
-from pathjudge.tables.sources import Upload, open_table
-from pathjudge.tables.writer import Cell
+from pathjudge.tabular.columns import Column, attribute_name, check_overrides
+from pathjudge.tabular.reader import Row, Table, TableOptions
+from pathjudge.tabular.sources import Upload, open_table
+from pathjudge.tabular.writer import Cell
 from pathjudge.text import group_key, is_missing, plural, shorten, storable, words
 
 LABEL = Column(

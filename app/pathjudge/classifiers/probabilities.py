@@ -2,7 +2,7 @@
 
 import re
 
-from pathjudge.tables.reader import Table
+from pathjudge.tabular.reader import Table
 from pathjudge.text import is_missing, shorten, words
 
 PREFIX = "p_"

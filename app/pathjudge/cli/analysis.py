@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from pathjudge.reports.analysis import Analysis
+    from pathjudge.diagnosis.results.analysis import Analysis
 
 
 def _option(metavar: str, text: str, **more: Any) -> Any:
@@ -45,7 +45,7 @@ def parse(
     width: float | None,
     by: list[str] | None,
 ) -> "Analysis":
-    from pathjudge.reports.analysis import read_analysis
+    from pathjudge.diagnosis.results.analysis import read_analysis
 
     return read_analysis(
         {

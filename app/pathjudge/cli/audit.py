@@ -45,12 +45,12 @@ def audit(
     """Measure judges against answers that people have graded, or against built-in probes."""
     if (graded is not None) + probes + (review is not None) != 1:
         raise typer.BadParameter("give one of: a table of graded answers, --probes, --review.")
-    from pathjudge.audits.page import claim_for_audit, kinds_table, summary_table
     from pathjudge.cli.display import show_table, working
-    from pathjudge.operations import audits
-    from pathjudge.operations.config import Choices, load_config, read_text
-    from pathjudge.tables.columns import parse_overrides
-    from pathjudge.tables.reader import TableOptions
+    from pathjudge.diagnosis.audits import start as audits
+    from pathjudge.diagnosis.audits.page import claim_for_audit, kinds_table, summary_table
+    from pathjudge.diagnosis.config import Choices, load_config, read_text
+    from pathjudge.tabular.columns import parse_overrides
+    from pathjudge.tabular.reader import TableOptions
 
     choices = Choices(
         judges=judge or (),
@@ -85,6 +85,6 @@ def audit(
 
 def print_rubric() -> None:
     """Print the default rubric, to save as a file of your own and edit."""
-    from pathjudge.judging.rubric import default_rubric
+    from pathjudge.diagnosis.judging.rubric import default_rubric
 
     print(default_rubric())

@@ -7,8 +7,8 @@ from pathjudge.cli.console import say
 
 def backup(file: Path) -> None:
     """Write the whole database, images included, to one new file. Work may go on meanwhile."""
+    from pathjudge.admin.backup import back_up
     from pathjudge.db.database import Database
-    from pathjudge.operations.backup import back_up
     from pathjudge.settings import load_settings
 
     with Database(load_settings()) as db:
@@ -17,8 +17,8 @@ def backup(file: Path) -> None:
 
 def restore(file: Path) -> None:
     """Fill an empty database from a backup. This also moves data between SQLite and Postgres."""
+    from pathjudge.admin.backup import restore
     from pathjudge.db.database import Database
-    from pathjudge.operations.backup import restore
     from pathjudge.settings import load_settings
 
     with Database(load_settings()) as db:

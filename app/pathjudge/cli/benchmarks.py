@@ -10,7 +10,7 @@ from pathjudge.cli.options import REPORTING
 from pathjudge.text import printable
 
 if TYPE_CHECKING:
-    from pathjudge.reports.classifiers.schema import BenchmarkReport
+    from pathjudge.classifiers.report.schema import BenchmarkReport
 
 _METRICS_SHOWN = 3
 
@@ -38,14 +38,14 @@ def score(
     encoding: options.Encoding = None,
 ) -> None:
     """Metrics, intervals and a report for the predictions of any classifier."""
+    from pathjudge.classifiers import score as benchmarks
     from pathjudge.classifiers.predictions_table import read_predictions
+    from pathjudge.classifiers.report.files import claim_for_benchmark
     from pathjudge.cli.display import Terminal
     from pathjudge.db.database import Database
-    from pathjudge.operations import benchmarks
-    from pathjudge.reports.classifiers.files import claim_for_benchmark
     from pathjudge.settings import load_settings
-    from pathjudge.tables.columns import parse_overrides
-    from pathjudge.tables.reader import TableOptions
+    from pathjudge.tabular.columns import parse_overrides
+    from pathjudge.tabular.reader import TableOptions
 
     reading = TableOptions(parse_overrides(column or ()), sheet, encoding)
     scored = read_predictions(predictions, reading, by=by or ())
@@ -60,8 +60,8 @@ def score(
 
 def show_benchmark(report: "BenchmarkReport", out: Path) -> None:
     """Ends the command with its own status if any item is unresolved."""
+    from pathjudge.classifiers.report import sentences, tables
     from pathjudge.cli.display import show_table
-    from pathjudge.reports.classifiers import sentences, tables
 
     if len(report.tasks) > 1:
         show_table(tables.overview(report))

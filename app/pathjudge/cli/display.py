@@ -21,16 +21,16 @@ from rich.table import Table as Grid
 
 from pathjudge.cli.console import INTERRUPTED, messages, say, stop_on_terminate
 from pathjudge.db.database import Database
-from pathjudge.reports import wording
-from pathjudge.reports.findings_schema import Cell
-from pathjudge.reports.progress import RunProgress
-from pathjudge.reports.schema import Report
-from pathjudge.reports.table import Table as ReportTable
-from pathjudge.reports.tables import replies_table
-from pathjudge.runs.states import ACTIVE_RUN, LaneRole
+from pathjudge.db.states import ACTIVE_RUN, LaneRole
+from pathjudge.diagnosis.report.findings_schema import Cell
+from pathjudge.diagnosis.report.schema import Report
+from pathjudge.diagnosis.report.tables import replies_table
+from pathjudge.diagnosis.results.progress import RunProgress
+from pathjudge.render import wording
+from pathjudge.render.table import Table as ReportTable
 from pathjudge.scale import Outcome
 from pathjudge.settings import load_settings
-from pathjudge.tables.reader import Table
+from pathjudge.tabular.reader import Table
 from pathjudge.text import plural, printable
 
 _MOST_WARNINGS = 30

@@ -12,7 +12,7 @@ from pathjudge.cli.options import ASKING, TABLES, WHO, option
 from pathjudge.text import printable
 
 if TYPE_CHECKING:
-    from pathjudge.operations.evaluate import Job
+    from pathjudge.diagnosis.evaluate import Job
 
 
 class Images(StrEnum):
@@ -98,10 +98,10 @@ def evaluate(
         raise typer.BadParameter("give a model with --model, or its answers with --answers.")
     if random_sample and not grades:
         raise typer.BadParameter("--random-sample needs --grades.")
-    from pathjudge.operations.config import Choices, load_config, read_text
-    from pathjudge.operations.evaluate import Job
-    from pathjudge.tables.columns import parse_overrides
-    from pathjudge.tables.reader import TableOptions
+    from pathjudge.diagnosis.config import Choices, load_config, read_text
+    from pathjudge.diagnosis.evaluate import Job
+    from pathjudge.tabular.columns import parse_overrides
+    from pathjudge.tabular.reader import TableOptions
 
     choices = Choices(
         models=model or (),
@@ -132,7 +132,7 @@ def evaluate(
 
 def demo(out: options.Out = Path("pathjudge-demo")) -> None:
     """Run a few bundled cases with small models on this computer: no server, no key."""
-    from pathjudge.operations.demo import CAVEAT, OPENING, demo_job
+    from pathjudge.diagnosis.demo.job import CAVEAT, OPENING, demo_job
 
     say(OPENING)
     _run(demo_job(out), closing=CAVEAT)
@@ -140,7 +140,7 @@ def demo(out: options.Out = Path("pathjudge-demo")) -> None:
 
 def _run(job: "Job", *, closing: str | None = None) -> None:
     from pathjudge.cli.display import show_report, working
-    from pathjudge.operations.evaluate import evaluate
+    from pathjudge.diagnosis.evaluate import evaluate
 
     with working(fresh=job.fresh) as (db, terminal):
         report = evaluate(db, job, terminal)

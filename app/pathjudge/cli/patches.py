@@ -95,16 +95,16 @@ def patches(
     encoding: options.Encoding = None,
 ) -> None:
     """Zero-shot classification of labelled patches: accuracy, calibration and robustness."""
+    from pathjudge.classifiers import score as benchmarks
+    from pathjudge.classifiers.patches.benchmark import Plan, benchmark_patches, patch_models
+    from pathjudge.classifiers.patches.dataset import read_dataset
+    from pathjudge.classifiers.patches.robustness import parse_changes
+    from pathjudge.classifiers.report.files import claim_for_benchmark
     from pathjudge.cli.display import working
-    from pathjudge.operations import benchmarks
-    from pathjudge.operations.config import Choices
-    from pathjudge.operations.patches import Plan, benchmark_patches, patch_models
-    from pathjudge.patches.dataset import read_dataset
-    from pathjudge.patches.robustness import parse_changes
-    from pathjudge.reports.classifiers.files import claim_for_benchmark
+    from pathjudge.diagnosis.config import Choices
     from pathjudge.settings import load_settings
-    from pathjudge.tables.columns import parse_overrides
-    from pathjudge.tables.reader import TableOptions
+    from pathjudge.tabular.columns import parse_overrides
+    from pathjudge.tabular.reader import TableOptions
 
     choices = Choices(
         settings={"concurrency": concurrency, "max_tokens": max_tokens},
@@ -144,8 +144,8 @@ def print_captions(
     preset: Annotated[str | None, option(_DATA, "NAME", "With its classes.")] = None,
 ) -> None:
     """Print the default captions for patches, to save as a file of your own and edit."""
-    from pathjudge.patches.captions import as_toml, choose_captions
-    from pathjudge.patches.presets import get_preset
+    from pathjudge.classifiers.patches.captions import as_toml, choose_captions
+    from pathjudge.classifiers.patches.presets import get_preset
 
     chosen = get_preset(preset) if preset else None
     codes = list(chosen.classes) if chosen else []

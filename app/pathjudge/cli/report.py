@@ -41,8 +41,8 @@ def report(
     )
     from pathjudge.cli.display import show_report
     from pathjudge.db.database import Database
-    from pathjudge.operations.reports import rebuild_report, stored_runs
-    from pathjudge.reports.wording import listed, moment
+    from pathjudge.diagnosis.report.rebuild import rebuild_report, stored_runs
+    from pathjudge.render.wording import listed, moment
     from pathjudge.settings import load_settings
 
     with Database(load_settings()) as db:

@@ -41,7 +41,7 @@ def serve(
         nullcontext() if no_worker else Companion() as working,
     ):
         # Only now, so that the worker starts meanwhile.
-        from pathjudge.accounts.tokens import has_admin
+        from pathjudge.admin.accounts.tokens import has_admin
         from pathjudge.web.app import create_app
         from pathjudge.web.context import Service
         from pathjudge.web.server import listen, run_server

@@ -73,9 +73,9 @@ def embed(
 ) -> None:
     """Find the tissue, cut it into tiles, and write one file of features for each slide."""
     _check_packages()
+    from pathjudge.classifiers.slides.tiling import MPP_RANGE, Tiling
     from pathjudge.cli.display import working
     from pathjudge.inference.encoder import TokenPooling, parse_encoder
-    from pathjudge.slides.tiling import MPP_RANGE, Tiling
 
     for name, value in ("--mpp", mpp), ("--override-mpp", override_mpp):
         if value is not None and not MPP_RANGE[0] <= value <= MPP_RANGE[1]:
@@ -89,7 +89,7 @@ def embed(
         raise typer.BadParameter(f"--pooling is one of: {', '.join(TokenPooling)}.")
     arguments = dict(map(_encoder_option, encoder_option or ()))
     chosen = parse_encoder(encoder, arguments, half=half, pooling=TokenPooling(pooling))
-    from pathjudge.operations.slides import embed as operation
+    from pathjudge.classifiers.slides import embed as operation
 
     request = operation.Request(slides, out, chosen, tiling, mpp, batch, fresh, override_mpp)
     with working(fresh=fresh) as (db, terminal):
@@ -173,12 +173,12 @@ def train(
 ) -> None:
     """Cross-validate multiple-instance models by patient, report on them, and save them."""
     _check_packages()
+    from pathjudge.classifiers.slides.recipe import CONTRASTIVE_WITH_PAIRS, Pooling, Recipe
+    from pathjudge.classifiers.slides.study import Sources
     from pathjudge.cli.benchmarks import show_benchmark
     from pathjudge.cli.display import working
-    from pathjudge.slides.recipe import CONTRASTIVE_WITH_PAIRS, Pooling, Recipe
-    from pathjudge.slides.study import Sources
-    from pathjudge.tables.columns import parse_overrides
-    from pathjudge.tables.reader import TableOptions
+    from pathjudge.tabular.columns import parse_overrides
+    from pathjudge.tabular.reader import TableOptions
 
     if splits and folds:
         raise typer.BadParameter("give --folds or --splits, not both.")
@@ -196,7 +196,7 @@ def train(
         learning_rate=learning_rate,
         max_tiles=max_tiles,
     )
-    from pathjudge.operations.slides import train as operation
+    from pathjudge.classifiers.slides import train as operation
 
     reading = TableOptions(parse_overrides(column or ()), sheet, encoding)
     request = operation.Request(
@@ -239,10 +239,10 @@ def predict(
 ) -> None:
     """Predict new slides with a saved model."""
     _check_packages()
+    from pathjudge.classifiers.slides import predict as operation
     from pathjudge.cli.display import Terminal
-    from pathjudge.operations.slides import predict as operation
-    from pathjudge.tables.columns import parse_overrides
-    from pathjudge.tables.reader import TableOptions
+    from pathjudge.tabular.columns import parse_overrides
+    from pathjudge.tabular.reader import TableOptions
 
     reading = TableOptions(parse_overrides(column or ()), sheet, encoding)
     request = operation.Request(
@@ -256,7 +256,7 @@ def predict(
 
 
 def _check_packages() -> None:
-    from pathjudge.slides.files import lacks_packages
+    from pathjudge.classifiers.slides.files import lacks_packages
 
     if lacks_packages():
         raise InputError(

@@ -25,7 +25,7 @@ def _session() -> Iterator["Session"]:
 
 def add(name: str, role: Annotated[Role, typer.Option(show_default=False)]) -> None:
     """Add a user, and print their token. It is shown this once."""
-    from pathjudge.accounts import tokens, users
+    from pathjudge.admin.accounts import tokens, users
 
     with _session() as session:
         secret = tokens.issue_token(session, users.add_user(session, name, role))
@@ -34,7 +34,7 @@ def add(name: str, role: Annotated[Role, typer.Option(show_default=False)]) -> N
 
 def token(name: str) -> None:
     """Print a new token for a user. Their other tokens keep working."""
-    from pathjudge.accounts import tokens, users
+    from pathjudge.admin.accounts import tokens, users
 
     with _session() as session:
         secret = tokens.issue_token(session, users.find_user(session, name))
@@ -43,7 +43,7 @@ def token(name: str) -> None:
 
 def revoke(name: str) -> None:
     """Revoke every token of a user."""
-    from pathjudge.accounts import tokens, users
+    from pathjudge.admin.accounts import tokens, users
 
     with _session() as session:
         revoked = tokens.revoke_tokens(session, users.find_user(session, name))
@@ -52,7 +52,7 @@ def revoke(name: str) -> None:
 
 def list_() -> None:
     """List the users."""
-    from pathjudge.accounts import tokens, users
+    from pathjudge.admin.accounts import tokens, users
 
     with _session() as session:
         active = tokens.users_with_access(session)

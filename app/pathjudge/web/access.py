@@ -11,7 +11,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
 
 from pathjudge import limits
-from pathjudge.accounts.events import Action, record
+from pathjudge.admin.accounts.events import Action, record
 from pathjudge.db.tables import User
 from pathjudge.errors import ForbiddenError, TooLargeError
 from pathjudge.roles import Role

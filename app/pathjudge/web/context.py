@@ -13,7 +13,7 @@ from pathjudge import limits
 from pathjudge.db.database import Database
 from pathjudge.db.types import LARGEST_ID
 from pathjudge.settings import Settings
-from pathjudge.tables.sources import Upload
+from pathjudge.tabular.sources import Upload
 from pathjudge.text import tidy
 from pathjudge.worker.queues import Queues
 

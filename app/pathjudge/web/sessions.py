@@ -4,8 +4,8 @@ import hmac
 
 from fastapi import Request, Response
 
-from pathjudge.accounts import tokens
-from pathjudge.accounts.events import Action, record
+from pathjudge.admin.accounts import tokens
+from pathjudge.admin.accounts.events import Action, record
 from pathjudge.db.database import Database
 from pathjudge.db.tables import User
 from pathjudge.errors import ForbiddenError, SignInError

@@ -12,13 +12,16 @@ from typing import Self
 from dbos import DBOS, DBOSConfig
 from sqlalchemy import select
 
+from pathjudge.classifiers.slides.desk import SlideDesk
 from pathjudge.db.database import Database
+from pathjudge.db.states import ACTIVE_LANE, ACTIVE_RUN, RunStatus
 from pathjudge.db.tables import Lane, Run
+from pathjudge.diagnosis.runs.create import lane_model
+from pathjudge.diagnosis.runs.lanes import stop_run
+from pathjudge.diagnosis.runs.shift import Tools
+from pathjudge.diagnosis.runs.turn import work_lane
 from pathjudge.errors import StorageError
 from pathjudge.inference.local import LocalHost
-from pathjudge.runs.runs import lane_model
-from pathjudge.runs.states import ACTIVE_LANE, ACTIVE_RUN, RunStatus
-from pathjudge.worker.lanes import stop_run
 from pathjudge.worker.presence import BEAT_SECONDS, Presence
 from pathjudge.worker.queues import (
     APPLICATION,
@@ -28,9 +31,6 @@ from pathjudge.worker.queues import (
     Queues,
     queue_name,
 )
-from pathjudge.worker.shift import Tools
-from pathjudge.worker.slides import SlideDesk
-from pathjudge.worker.workflow import work_lane
 
 log = logging.getLogger(__name__)
 

@@ -13,12 +13,12 @@ from typing import Self
 from dbos import DBOS, DBOSClient, EnqueueOptions
 from sqlalchemy.orm import Session
 
+from pathjudge.classifiers.slides.jobs import QUEUE_PREFIX, JobState
 from pathjudge.db.database import Database
+from pathjudge.db.states import LaneRole, LaneState
 from pathjudge.db.tables import Lane, SlideJob
+from pathjudge.diagnosis.runs.create import lane_model
 from pathjudge.inference.model import Model
-from pathjudge.runs.runs import lane_model
-from pathjudge.runs.states import LaneRole, LaneState
-from pathjudge.slides.jobs import QUEUE_PREFIX, JobState
 from pathjudge.text import digest
 
 APPLICATION = "pathjudge"

@@ -8,22 +8,22 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from pathjudge.audits.labels import Source
-from pathjudge.audits.page import render_audit
-from pathjudge.audits.report import AuditReport, build_audit
+from pathjudge.db.states import RunStatus
 from pathjudge.db.tables import Audit
 from pathjudge.db.types import LARGEST_ID
+from pathjudge.diagnosis.audits import start as audits
+from pathjudge.diagnosis.audits.labels import Source
+from pathjudge.diagnosis.audits.page import render_audit
+from pathjudge.diagnosis.audits.report import AuditReport, build_audit
+from pathjudge.diagnosis.judging.rubric import settle_rubric
+from pathjudge.diagnosis.results.progress import RunProgress
+from pathjudge.diagnosis.runs.create import get_run
+from pathjudge.diagnosis.runs.service import follow_run, registered_judges
 from pathjudge.errors import Problem
 from pathjudge.inference.model import Name
-from pathjudge.judging.rubric import settle_rubric
-from pathjudge.operations import audits
-from pathjudge.operations.runs import follow_run, registered_judges
-from pathjudge.reports.progress import RunProgress
-from pathjudge.runs.runs import get_run
-from pathjudge.runs.states import RunStatus
 from pathjudge.scale import Level
-from pathjudge.tables.columns import parse_overrides
-from pathjudge.tables.reader import TableOptions
+from pathjudge.tabular.columns import parse_overrides
+from pathjudge.tabular.reader import TableOptions
 from pathjudge.web.access import RESEARCHER, WATCH, router
 from pathjudge.web.context import Id, Page, Paging, Serving, Text, as_upload
 from pathjudge.web.headers import REPORT_POLICY

@@ -10,17 +10,17 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 
 from pathjudge import limits
+from pathjudge.classifiers import score as benchmarks
 from pathjudge.classifiers.predictions_table import read_predictions
+from pathjudge.classifiers.report.build import PREDICTIONS, Result
+from pathjudge.classifiers.report.files import benchmark_files, render_benchmark
+from pathjudge.classifiers.report.schema import BenchmarkReport
 from pathjudge.classifiers.task import Kind
 from pathjudge.db.tables import Benchmark
 from pathjudge.inference.model import Name
-from pathjudge.operations import benchmarks
-from pathjudge.reports.classifiers.build import PREDICTIONS, Result
-from pathjudge.reports.classifiers.files import benchmark_files, render_benchmark
-from pathjudge.reports.classifiers.schema import BenchmarkReport
 from pathjudge.stats.calibration import BINS
-from pathjudge.tables.columns import parse_overrides
-from pathjudge.tables.reader import TableOptions
+from pathjudge.tabular.columns import parse_overrides
+from pathjudge.tabular.reader import TableOptions
 from pathjudge.web.access import EXPORT, RESEARCHER, WATCH, router
 from pathjudge.web.context import Id, Page, Paging, Serving, as_upload
 from pathjudge.web.downloads import CSV, ZIP, download, returns

@@ -10,18 +10,18 @@ from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
-from pathjudge.accounts.events import Action
-from pathjudge.cases import datasets
-from pathjudge.cases.datasets import Changes
+from pathjudge.admin.accounts.events import Action
 from pathjudge.db.tables import CaseVersion, Dataset
+from pathjudge.diagnosis.cases import datasets
+from pathjudge.diagnosis.cases.datasets import Changes
+from pathjudge.diagnosis.cases.importing import put_case, upload_dataset
+from pathjudge.diagnosis.erase import Erased, erase_case
 from pathjudge.errors import InputError, NotFoundError, Problem
 from pathjudge.images.prepare import DEFAULT_MAX_SIZE, SIZE_RANGE, thumbnail
-from pathjudge.operations.datasets import put_case, upload_dataset
-from pathjudge.operations.erase import Erased, erase_case
 from pathjudge.roles import Role
-from pathjudge.tables.columns import parse_overrides
-from pathjudge.tables.reader import TableOptions
-from pathjudge.tables.sources import Upload
+from pathjudge.tabular.columns import parse_overrides
+from pathjudge.tabular.reader import TableOptions
+from pathjudge.tabular.sources import Upload
 from pathjudge.web.access import RESEARCHER, allow, describe_call, router
 from pathjudge.web.context import Id, Page, Paging, Serving, as_upload
 from pathjudge.web.downloads import JPEG, returns

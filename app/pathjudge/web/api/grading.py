@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import Path, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from pathjudge.accounts.events import Action
-from pathjudge.grading import queue
-from pathjudge.grading.grades import Entry
-from pathjudge.judging.rubric import parse_rubric
+from pathjudge.admin.accounts.events import Action
+from pathjudge.diagnosis.grading import queue
+from pathjudge.diagnosis.grading.grades import Entry
+from pathjudge.diagnosis.judging.rubric import parse_rubric
 from pathjudge.roles import Role
 from pathjudge.scale import Mark
 from pathjudge.text import tidy

@@ -6,7 +6,7 @@ from fastapi import HTTPException, Response
 from pydantic import BaseModel
 from sqlalchemy import select
 
-from pathjudge.operations.monitoring import metrics
+from pathjudge.admin.monitoring import metrics
 from pathjudge.web.access import ANYONE, WATCH, router
 from pathjudge.web.context import Serving
 from pathjudge.web.downloads import returns

@@ -5,12 +5,12 @@ from datetime import datetime
 from pydantic import BaseModel
 from sqlalchemy import select
 
+from pathjudge.db.states import LaneRole
 from pathjudge.db.tables import RegisteredModel
+from pathjudge.diagnosis.check import Checked, check_model
+from pathjudge.diagnosis.runs import registry
 from pathjudge.errors import ConflictError
 from pathjudge.inference.model import Model
-from pathjudge.operations.check import Checked, check_model
-from pathjudge.runs import registry
-from pathjudge.runs.states import LaneRole
 from pathjudge.web.access import ADMIN, RESEARCHER, router
 from pathjudge.web.context import Id, Page, Paging, Serving
 

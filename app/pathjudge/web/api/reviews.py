@@ -7,29 +7,29 @@ from fastapi import Form, Request, Response, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 
-from pathjudge.accounts.events import Action
+from pathjudge.admin.accounts.events import Action
 from pathjudge.db.tables import Review, ReviewCase
-from pathjudge.errors import Problem
-from pathjudge.grading import reviews
-from pathjudge.grading.overview import (
+from pathjudge.diagnosis.grading import reviews
+from pathjudge.diagnosis.grading.overview import (
     GradeRecord,
     ReviewOverview,
     grade_record,
     overview,
     review_grades,
 )
-from pathjudge.grading.sheet import export_sheet, import_sheet
-from pathjudge.inference.model import Name
-from pathjudge.judging.rubric import parse_rubric
-from pathjudge.operations.reviews import (
+from pathjudge.diagnosis.grading.sheet import export_sheet, import_sheet
+from pathjudge.diagnosis.judging.rubric import parse_rubric
+from pathjudge.diagnosis.review import (
     NewReview,
     ReviewChange,
     change_review,
     invite,
     start_review,
 )
+from pathjudge.diagnosis.runs.create import get_run, run_rubric
+from pathjudge.errors import Problem
+from pathjudge.inference.model import Name
 from pathjudge.roles import Role
-from pathjudge.runs.runs import get_run, run_rubric
 from pathjudge.web.access import EXPORT, RESEARCHER, WATCH, allow, describe_call, router
 from pathjudge.web.context import Id, Page, Paging, Serving, as_upload
 from pathjudge.web.downloads import XLSX, download, returns

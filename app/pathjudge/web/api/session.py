@@ -5,8 +5,8 @@ from datetime import datetime
 from fastapi import Request, Response
 from pydantic import BaseModel
 
-from pathjudge.accounts.events import Action, events
-from pathjudge.accounts.tokens import Kind
+from pathjudge.admin.accounts.events import Action, events
+from pathjudge.admin.accounts.tokens import Kind
 from pathjudge.web.access import ADMIN, ANYONE, SIGNED_IN, router
 from pathjudge.web.context import Page, Paging, Serving
 from pathjudge.web.sessions import end_session, start_session

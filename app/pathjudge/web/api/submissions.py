@@ -7,12 +7,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from pathjudge.accounts.events import Action
-from pathjudge.cases import datasets
+from pathjudge.admin.accounts.events import Action
 from pathjudge.db.tables import Opening, User
+from pathjudge.diagnosis.cases import datasets
+from pathjudge.diagnosis.submissions import scores as submission_scores
+from pathjudge.diagnosis.submissions import submit as submissions
+from pathjudge.diagnosis.submissions.scores import Score
 from pathjudge.inference.model import Model, Name
-from pathjudge.operations import submission_scores, submissions
-from pathjudge.operations.submission_scores import Score
 from pathjudge.roles import Role
 from pathjudge.web.access import RESEARCHER, Caller, allow, router
 from pathjudge.web.context import Id, Page, Paging, Serving, Text, as_upload

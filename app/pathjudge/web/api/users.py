@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from pathjudge.accounts import tokens, users
+from pathjudge.admin.accounts import tokens, users
 from pathjudge.db.tables import User
 from pathjudge.inference.model import Name
 from pathjudge.roles import Role

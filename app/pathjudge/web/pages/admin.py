@@ -2,7 +2,7 @@
 
 from fastapi import Request, Response
 
-from pathjudge.accounts.events import Action
+from pathjudge.admin.accounts.events import Action
 from pathjudge.roles import Role
 from pathjudge.web.access import ADMIN, router
 from pathjudge.web.api.models import list_models

@@ -2,7 +2,7 @@
 
 from fastapi import Request, Response
 
-from pathjudge.reports.classifiers import sentences
+from pathjudge.classifiers.report import sentences
 from pathjudge.web.access import RESEARCHER, WATCH, router
 from pathjudge.web.api.benchmarks import get_benchmark_report, list_benchmarks
 from pathjudge.web.context import Id, Paging, Serving

@@ -3,7 +3,7 @@
 from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 
-from pathjudge.accounts.tokens import Kind
+from pathjudge.admin.accounts.tokens import Kind
 from pathjudge.errors import SignInError
 from pathjudge.roles import Role
 from pathjudge.web.access import ANYONE, router

@@ -4,7 +4,7 @@ from fastapi import Request, Response
 from sqlalchemy import select
 
 from pathjudge.db.tables import Opening
-from pathjudge.operations import submission_scores
+from pathjudge.diagnosis.submissions import scores as submission_scores
 from pathjudge.roles import Role
 from pathjudge.web.access import Caller, allow, router
 from pathjudge.web.api.submissions import open_dataset_view

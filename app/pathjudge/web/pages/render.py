@@ -7,7 +7,7 @@ import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
-from pathjudge.reports.page import page_environment
+from pathjudge.render.page import page_environment
 from pathjudge.roles import Role
 from pathjudge.text import printable, shorten
 from pathjudge.web.sessions import csrf_token

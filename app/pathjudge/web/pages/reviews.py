@@ -4,9 +4,9 @@ from fastapi import Request, Response
 from sqlalchemy import select
 
 from pathjudge.db.tables import Dataset, Review, Run, SubmittedRun
-from pathjudge.grading.overview import grade_record, overview, review_grades
-from pathjudge.grading.reviews import get_review
-from pathjudge.runs.registry import judge_names
+from pathjudge.diagnosis.grading.overview import grade_record, overview, review_grades
+from pathjudge.diagnosis.grading.reviews import get_review
+from pathjudge.diagnosis.runs.registry import judge_names
 from pathjudge.web.access import RESEARCHER, WATCH, router
 from pathjudge.web.api.audits import list_audits
 from pathjudge.web.api.reviews import list_reviews

@@ -7,19 +7,19 @@ from fastapi import Query, Request, Response
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from pathjudge.cases import datasets
 from pathjudge.db.database import Database
+from pathjudge.db.states import ACTIVE_RUN
 from pathjudge.db.tables import Dataset, Opening, Review, Run
-from pathjudge.grading.overview import overview
-from pathjudge.operations import submission_scores
-from pathjudge.operations.runs import follow_run
-from pathjudge.reports.answers import find_answers, read_answers
-from pathjudge.reports.declared import declared_breakdowns
-from pathjudge.reports.outcomes import load_outcomes
-from pathjudge.reports.plausibility import plausibility
-from pathjudge.runs.registry import judge_names, registered_names
-from pathjudge.runs.runs import get_run, listed_runs
-from pathjudge.runs.states import ACTIVE_RUN
+from pathjudge.diagnosis.cases import datasets
+from pathjudge.diagnosis.grading.overview import overview
+from pathjudge.diagnosis.report.declared import declared_breakdowns
+from pathjudge.diagnosis.report.plausibility import plausibility
+from pathjudge.diagnosis.results.answers import find_answers, read_answers
+from pathjudge.diagnosis.results.outcomes import load_outcomes
+from pathjudge.diagnosis.runs.create import get_run, listed_runs
+from pathjudge.diagnosis.runs.registry import judge_names, registered_names
+from pathjudge.diagnosis.runs.service import follow_run
+from pathjudge.diagnosis.submissions import scores as submission_scores
 from pathjudge.scale import Outcome
 from pathjudge.stats.proportions import wilson
 from pathjudge.web.access import RESEARCHER, WATCH, Caller, router

@@ -1,0 +1,63 @@
+"""What a model is shown of a case. Nothing reaches a model but through here."""
+
+import re
+from dataclasses import dataclass
+from importlib.resources import files
+
+from pathjudge.diagnosis.cases.case import CONTEXT, Case
+from pathjudge.errors import InputError
+from pathjudge.inference.model import Model
+from pathjudge.text import digest
+
+DEFAULT_QUESTION = "What is the most likely diagnosis?"
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_PLACEHOLDERS = ("images", "context", "question", *CONTEXT)
+
+
+@dataclass(frozen=True)
+class Request:
+    before: str
+    images: tuple[str, ...]
+    after: str
+    key: str
+    """Equal only for the same case id, text and images."""
+
+
+def default_prompt() -> str:
+    return files(__package__).joinpath("prompt.txt").read_text(encoding="utf-8").strip()
+
+
+def check_prompt(prompt: str) -> None:
+    found = _PLACEHOLDER.findall(prompt)
+    if unknown := [name for name in found if name not in _PLACEHOLDERS]:
+        allowed = ", ".join(f"{{{name}}}" for name in _PLACEHOLDERS)
+        raise InputError(f"The prompt holds {{{unknown[0]}}}, but a model may see only {allowed}.")
+    if found.count("images") > 1:
+        raise InputError("The prompt holds {images} more than once.")
+
+
+def shows_context(prompt: str) -> bool:
+    return not {"context", *CONTEXT}.isdisjoint(_PLACEHOLDER.findall(prompt))
+
+
+def build_request(model: Model, case: Case) -> Request:
+    context = case.context if model.context else {}
+    values = {name: context.get(name, "") for name in CONTEXT}
+    values["context"] = "\n".join(
+        f"{name.title()}: {text}" for name, text in values.items() if text
+    )
+    values["question"] = case.question or DEFAULT_QUESTION
+
+    def filled(template: str) -> str:
+        # One pass, so that braces in a case's own text stay text.
+        paragraphs = (
+            _PLACEHOLDER.sub(lambda match: values[match[1]], paragraph).strip()
+            for paragraph in template.split("\n\n")
+        )
+        return "\n\n".join(filter(None, paragraphs))
+
+    before, _, after = (model.prompt or default_prompt()).rpartition("{images}")
+    before, after = filled(before), filled(after)
+    images = tuple(case.images[: {"first": 1, "all": None, "none": 0}[model.images]])
+    # With the id in the key, two cases that look alike to a model still get an answer each.
+    return Request(before, images, after, digest(case.id, before, images, after))

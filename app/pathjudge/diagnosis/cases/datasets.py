@@ -1,0 +1,230 @@
+"""Stored datasets and their cases."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import count
+
+from sqlalchemy import Select, func, select, update
+from sqlalchemy.orm import Session, selectinload
+
+from pathjudge.db.database import chunks, insert
+from pathjudge.db.tables import CaseImage, CaseVersion, Dataset, Erasure, Image
+from pathjudge.db.types import now
+from pathjudge.diagnosis.cases.case import Case
+from pathjudge.diagnosis.cases.intake import Intake
+from pathjudge.errors import NotFoundError
+from pathjudge.text import checked_name, digest, plural, printable, shorten
+
+_CASES_AT_ONCE = 5000
+
+
+@dataclass(frozen=True)
+class Changes:
+    added: int = 0
+    corrected: int = 0
+    removed: int = 0
+    unchanged: int = 0
+
+    def __str__(self) -> str:
+        return ", ".join(f"{number:,} {name}" for name, number in asdict(self).items() if number)
+
+
+def get_dataset(session: Session, dataset_id: int, *, lock: bool = False) -> Dataset:
+    dataset = session.get(
+        Dataset, dataset_id, with_for_update={"key_share": True} if lock else None
+    )
+    if dataset is None:
+        raise NotFoundError(f"There is no dataset {dataset_id}.")
+    return dataset
+
+
+def dataset_named(session: Session, name: str) -> Dataset:
+    """The dataset of that name, made if need be, and locked."""
+    name = checked_name(name, "dataset name")
+    session.execute(insert(session, Dataset).values(name=name).on_conflict_do_nothing())
+    return get_dataset(
+        session, session.scalars(select(Dataset.id).filter_by(name=name)).one(), lock=True
+    )
+
+
+def dataset_from(session: Session, origin: str, name: str) -> Dataset:
+    """The dataset that came from this table before, or a new one with a name like ``name``."""
+    name = printable(shorten(name, 150)) or "cases"
+    for number in count(1):
+        if found := session.scalar(select(Dataset.id).filter_by(origin=origin)):
+            return get_dataset(session, found, lock=True)
+        values = {"name": name if number == 1 else f"{name} ({number})", "origin": origin}
+        session.execute(insert(session, Dataset).values(values).on_conflict_do_nothing())
+    raise AssertionError
+
+
+def current_cases(dataset_id: int) -> Select[CaseVersion]:
+    return (
+        select(CaseVersion)
+        .where(CaseVersion.dataset_id == dataset_id, CaseVersion.replaced_at.is_(None))
+        .order_by(CaseVersion.position, CaseVersion.id)
+        .options(selectinload(CaseVersion.images))
+    )
+
+
+def count_cases(session: Session, dataset_id: int) -> int:
+    cases = current_cases(dataset_id).order_by(None).subquery()
+    return session.scalars(select(func.count()).select_from(cases)).one()
+
+
+def get_case(session: Session, dataset_id: int, case_id: str) -> CaseVersion:
+    version = session.scalar(current_cases(dataset_id).where(CaseVersion.case_id == case_id))
+    if version is None:
+        raise NotFoundError(f"Dataset {dataset_id} has no case {case_id!r}.")
+    return version
+
+
+def load_cases(session: Session, query: Select[CaseVersion]) -> dict[int, Case]:
+    """The cases that the query selects, by version id and in its order."""
+    images = defaultdict(list)
+    chosen = CaseImage.version_id.in_(query.with_only_columns(CaseVersion.id).order_by(None))
+    pictures = select(CaseImage.version_id, CaseImage.sha256).where(chosen)
+    for version_id, sha256 in session.execute(pictures.order_by(CaseImage.position)):
+        images[version_id].append(sha256)
+    columns = query.with_only_columns(
+        CaseVersion.id,
+        CaseVersion.case_id,
+        CaseVersion.reference,
+        CaseVersion.question,
+        CaseVersion.context,
+        CaseVersion.attributes,
+    )
+    # In parts, or the transaction would stand idle while a large dataset is decoded.
+    rows = session.execute(columns.execution_options(yield_per=_CASES_AT_ONCE))
+    return {
+        id_: Case(case_id, reference, question, context, attributes, tuple(images[id_]))
+        for id_, case_id, reference, question, context, attributes in rows
+    }
+
+
+def load_current(session: Session, dataset_id: int) -> dict[int, Case]:
+    current = select(CaseVersion).filter_by(dataset_id=dataset_id, replaced_at=None)
+    return load_cases(session, current.order_by(CaseVersion.position, CaseVersion.id))
+
+
+def erasure_digest(dataset_id: int, case_id: str) -> str:
+    return digest("erased", dataset_id, case_id)
+
+
+def refuse_erased(session: Session, dataset: Dataset, intake: Intake) -> None:
+    erased = set(session.scalars(select(Erasure.case_digest).filter_by(dataset_id=dataset.id)))
+    for row, case in zip(intake.table.rows, intake.cases, strict=True):
+        if erased and erasure_digest(dataset.id, case.id) in erased:
+            intake.table.refuse(row.number, f"case {case.id!r} was erased, and may not come back")
+    intake.table.check()
+
+
+def warn_of_lost_images(session: Session, dataset: Dataset, intake: Intake) -> None:
+    bare = {case.id for case in intake.cases if not case.images}
+    pictured = select(CaseVersion.case_id).filter_by(dataset_id=dataset.id, replaced_at=None)
+    pictured = pictured.where(CaseVersion.images.any())
+    if bare and (lost := sorted(bare.intersection(session.scalars(pictured)))):
+        count = plural(len(lost), "case")
+        intake.table.warn(None, f"this table takes the images from {count}, such as {lost[0]!r}")
+
+
+def with_stored_images(session: Session, dataset_id: int, case: Case) -> Case:
+    stored = session.scalar(current_cases(dataset_id).where(CaseVersion.case_id == case.id))
+    return replace(case, images=tuple(image.sha256 for image in stored.images)) if stored else case
+
+
+def read_images(session: Session, hashes: Iterable[str]) -> dict[str, bytes]:
+    rows = session.execute(select(Image.sha256, Image.data).where(Image.sha256.in_(set(hashes))))
+    return {sha256: data for sha256, data in rows}
+
+
+def store_images(session: Session, intake: Intake) -> None:
+    # In one order for all, so that two imports cannot each wait for the other's rows.
+    hashes = sorted({sha256 for case in intake.cases for sha256 in case.images})
+    statement = insert(session, Image).on_conflict_do_nothing()
+    for wanted in chunks(hashes):
+        stored = set(session.scalars(select(Image.sha256).where(Image.sha256.in_(wanted))))
+        for sha256 in (sha256 for sha256 in wanted if sha256 not in stored):
+            image = intake.images[sha256]
+            row = {
+                "sha256": sha256,
+                "data": image.data,
+                "width": image.width,
+                "height": image.height,
+            }
+            session.execute(statement, row)
+
+
+def store_cases(
+    session: Session, dataset: Dataset, cases: Sequence[Case], *, whole: bool
+) -> Changes:
+    """Add or correct cases of a locked dataset, whose images are stored.
+
+    With ``whole``, they become the dataset, in their order. Old versions stay for their runs.
+    """
+    query = select(CaseVersion.case_id, CaseVersion.id, CaseVersion.position, CaseVersion.digest)
+    query = query.filter_by(dataset_id=dataset.id, replaced_at=None)
+    if not whole:
+        query = query.where(CaseVersion.case_id.in_([case.id for case in cases]))
+    stored = {old.case_id: old for old in session.execute(query)}
+    last = select(func.max(CaseVersion.position)).filter_by(dataset_id=dataset.id)
+    following = count((session.scalar(last) or 0) + 1)
+    added = corrected = 0
+    for some in chunks(list(enumerate(cases, 1))):
+        fresh, outdated, kept = [], [], []
+        for number, case in some:
+            old = stored.pop(case.id, None)
+            position = number if whole else old.position if old else next(following)
+            if old is not None and old.digest == case.digest:
+                kept.append({"id": old.id, "position": position})
+            else:
+                outdated += [old.id] if old else []
+                fresh.append((case, position))
+        session.execute(update(CaseVersion), kept)
+        _replace_versions(session, outdated)
+        _add_versions(session, dataset, fresh)
+        added, corrected = added + len(fresh) - len(outdated), corrected + len(outdated)
+    _replace_versions(session, [old.id for old in stored.values()])
+    return Changes(added, corrected, len(stored), len(cases) - added - corrected)
+
+
+def remove_case(session: Session, dataset_id: int, case_id: str) -> None:
+    """Take a case out of its dataset. Runs that saw it keep it."""
+    get_dataset(session, dataset_id, lock=True)
+    version = get_case(session, dataset_id, case_id)
+    _replace_versions(session, [version.id])
+
+
+def _replace_versions(session: Session, version_ids: Sequence[int]) -> None:
+    for some in chunks(version_ids):
+        session.execute(
+            update(CaseVersion).where(CaseVersion.id.in_(some)).values(replaced_at=now())
+        )
+
+
+def _add_versions(session: Session, dataset: Dataset, placed: Sequence[tuple[Case, int]]) -> None:
+    if not placed:
+        return
+    rows = [
+        {
+            "dataset_id": dataset.id,
+            "case_id": case.id,
+            "position": position,
+            "reference": case.reference,
+            "question": case.question,
+            "context": dict(case.context),
+            "attributes": dict(case.attributes),
+            "digest": case.digest,
+        }
+        for case, position in placed
+    ]
+    connection = session.connection()
+    versions = insert(session, CaseVersion).returning(CaseVersion.position, CaseVersion.id)
+    ids = {position: id_ for position, id_ in connection.execute(versions, rows)}
+    if images := [
+        {"version_id": ids[position], "position": at, "sha256": sha256}
+        for case, position in placed
+        for at, sha256 in enumerate(case.images)
+    ]:
+        connection.execute(insert(session, CaseImage), images)

@@ -1,0 +1,157 @@
+"""A whole evaluation in this process: cases in, a report out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from pathjudge.db.database import Database
+from pathjudge.db.states import LaneRole
+from pathjudge.db.tables import Dataset, Lane, Run
+from pathjudge.diagnosis.answers import uploaded as submissions
+from pathjudge.diagnosis.answers.prompt import shows_context
+from pathjudge.diagnosis.cases import case, datasets
+from pathjudge.diagnosis.cases.importing import store_table
+from pathjudge.diagnosis.cases.intake import ImageRule, Intake, read_cases
+from pathjudge.diagnosis.config import Config
+from pathjudge.diagnosis.grading import imports
+from pathjudge.diagnosis.report.build import build_report
+from pathjudge.diagnosis.report.files import claim_for_report, stale_exports, write_report
+from pathjudge.diagnosis.report.schema import Report
+from pathjudge.diagnosis.results.analysis import check_analysis
+from pathjudge.diagnosis.runs.command import Observer, check_needs, run_to_its_end
+from pathjudge.diagnosis.runs.create import Plan, create_run, get_run
+from pathjudge.errors import InputError
+from pathjudge.tabular.columns import check_overrides
+from pathjudge.tabular.reader import TableOptions
+from pathjudge.text import digest, tidy
+
+
+@dataclass(frozen=True)
+class Job:
+    cases: Path
+    config: Config
+    out: Path | None = None
+    answers: Sequence[Path] = ()
+    table: TableOptions = field(default_factory=TableOptions)
+    dataset: str | None = None
+    fresh: bool = False
+    grades: Path | None = None
+    random_sample: bool = False
+    """The user's word that the graded cases were drawn at random, each with the same chance."""
+    exports: bool = False
+    """Whether to write the figures and tables as files of their own too."""
+
+
+def evaluate(db: Database, job: Job, observer: Observer) -> Report:
+    """Every input is checked before anything is stored or any model is called."""
+    config = job.config
+    _check_job(job)
+    sees = any(model.images != "none" for model in config.models)
+    rule: ImageRule = "required" if sees else "if found"
+    options = replace(job.table, columns=config.columns)
+    with read_cases(
+        job.cases, options, max_image_size=config.max_image_size, images=rule
+    ) as intake:
+        observer.read(intake.table)
+        plan = _plan(job, intake, observer)
+        grades = _grades(db, job, intake, plan, observer)
+
+        def create(session: Session) -> Run:
+            if job.dataset:
+                dataset = datasets.dataset_named(session, job.dataset)
+            else:
+                dataset = datasets.dataset_from(session, *_origin(job.cases))
+            told = len(intake.table.warnings)
+            changes = store_table(session, dataset, intake, options, config.max_image_size)
+            for warning in intake.table.warnings[told:]:
+                observer.note(f"Warning: {warning}")
+            intake.images.discard()
+            run = create_run(session, dataset, plan)
+            observer.note(f"Run {run.id}, on the dataset {dataset.name!r} ({changes}).")
+            return run
+
+        run_id = run_to_its_end(db, plan, create, observer)
+    if grades:
+        told = len(grades.table.warnings)
+        with db.write() as session:
+            imports.store_grades(
+                session, get_run(session, run_id), grades, random_sample=job.random_sample
+            )
+        for warning in grades.table.warnings[told:]:
+            observer.note(f"Warning: {warning}")
+    outcomes, report = build_report(db, [run_id])
+    if job.out:
+        write_report(db, outcomes, report, job.out, exports=job.exports)
+        if not job.exports and (stale := stale_exports(job.out)):
+            observer.note(
+                f"Warning: {stale[0]} and other exports in {job.out} are from an earlier "
+                f"report. Renew them with: pathjudge report {run_id} --out {job.out}"
+            )
+    return report
+
+
+def _check_job(job: Job) -> None:
+    config = job.config
+    others = submissions.COLUMNS if job.answers else (), imports.COLUMNS if job.grades else ()
+    check_overrides(config.columns, case.COLUMNS, *others)
+    if job.random_sample and not job.grades:
+        raise InputError("--random-sample describes a table of grades; give one with --grades.")
+    check_needs(*config.models, *config.judges)
+    if job.out:
+        claim_for_report(job.out, job.cases, *job.answers, job.grades, exports=job.exports)
+
+
+def _plan(job: Job, intake: Intake, observer: Observer) -> Plan:
+    case_ids = {each.id for each in intake.cases}
+    options = replace(job.table, columns=job.config.columns)
+    submitted, problems = [], []
+    for path in job.answers:
+        try:
+            table, found = submissions.read_submissions(path, options, case_ids)
+        except InputError as error:
+            problems += error.problems
+        else:
+            observer.read(table)
+            submitted += found
+    if problems:
+        raise InputError(problems)
+    analysis = job.config.analysis
+    plan = Plan(job.config.models, job.config.judges, submitted, job.fresh, analysis.stated)
+    plan.check()
+    check_analysis(analysis, intake.cases, plan.contestants)
+    for model in plan.models:
+        if model.prompt and model.context and not shows_context(model.prompt):
+            observer.note(f"The prompt has no {{context}}, so {model.reported_name} sees none.")
+    return plan
+
+
+def _grades(
+    db: Database, job: Job, intake: Intake, plan: Plan, observer: Observer
+) -> imports.GradesTable | None:
+    if job.grades is None:
+        return None
+    options = replace(job.table, columns=job.config.columns)
+    # A table may grade the models of the dataset's earlier runs too.
+    same = (
+        Dataset.name == tidy(job.dataset)
+        if job.dataset
+        else Dataset.origin == _origin(job.cases)[0]
+    )
+    earlier = select(Lane.name).join(Run).join(Dataset).where(same, Lane.role == LaneRole.MODEL)
+    with db.read() as session:
+        models = [*plan.contestants, *session.scalars(earlier.distinct())]
+    grades = imports.read_grades(job.grades, options, {each.id for each in intake.cases}, models)
+    observer.read(grades.table)
+    if not job.random_sample:
+        observer.note("Without --random-sample, these grades stay out of κ and the correction.")
+    return grades
+
+
+def _origin(table: Path) -> tuple[str, str]:
+    """What tells this table from all others, and a name for it."""
+    path = table.resolve()
+    generic = path.stem.lower() == "cases"
+    return digest(str(path)), path.parent.name if generic else path.stem

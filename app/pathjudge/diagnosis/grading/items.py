@@ -1,0 +1,79 @@
+"""A run's answers as things to grade: identical ones once, with nothing that tells the model."""
+
+import secrets
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from pathjudge.db.database import chunks, insert
+from pathjudge.db.tables import Answer, CaseVersion, Item, Lane, LaneAnswer, Run
+from pathjudge.diagnosis.answers.signatures import unsigned
+from pathjudge.diagnosis.runs.create import model_names, run_lanes
+
+
+@dataclass(frozen=True)
+class Given:
+    """One model's answer to one case."""
+
+    key: str
+    version_id: int
+    case_id: str
+    reference: str
+    model: str
+    text: str
+
+
+def given_answers(
+    session: Session, run_ids: Collection[int], case_ids: Collection[str]
+) -> list[Given]:
+    """The answers with any text that these runs hold for these cases, oldest first."""
+    query = (
+        select(
+            LaneAnswer.item,
+            CaseVersion.id,
+            CaseVersion.case_id,
+            CaseVersion.reference,
+            Lane.name,
+            Answer.text,
+        )
+        .join_from(LaneAnswer, Lane)
+        .join_from(LaneAnswer, Answer)
+        .join_from(LaneAnswer, CaseVersion)
+        .where(Lane.run_id.in_(run_ids), LaneAnswer.item.is_not(None))
+        .order_by(Lane.id)
+    )
+    return [
+        Given(str(key), version_id, case_id, reference, model, str(text))
+        for some in chunks(sorted(case_ids))
+        for key, version_id, case_id, reference, model, text in session.execute(
+            query.where(CaseVersion.case_id.in_(some))
+        )
+    ]
+
+
+def ensure_items(session: Session, run: Run, answers: Iterable[Given]) -> dict[str, str]:
+    """The id of each answer's item, by key."""
+    names = model_names(run_lanes(session, run.id))
+    rows = {}
+    # Which spelling of identical answers is shown must not depend on whose it is.
+    for given in sorted(answers, key=lambda given: (given.key, given.text), reverse=True):
+        rows[given.key] = {
+            "id": secrets.token_hex(12),
+            "dataset_id": run.dataset_id,
+            "case_id": given.case_id,
+            "key": given.key,
+            "reference": given.reference,
+            "text": unsigned(given.text, names),
+        }
+    ids: dict[str, str] = {}
+    for keys in chunks(list(rows)):
+        session.connection().execute(
+            insert(session, Item).on_conflict_do_nothing(), [rows[k] for k in keys]
+        )
+        stored = select(Item.key, Item.id).where(
+            Item.dataset_id == run.dataset_id, Item.key.in_(keys)
+        )
+        ids |= {key: id_ for key, id_ in session.execute(stored)}
+    return ids

@@ -1,0 +1,109 @@
+"""What a judge's lane has still to judge, and its stored verdicts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from pathjudge.db.database import chunks, insert_new
+from pathjudge.db.tables import Answer, CaseVersion, Lane, LaneAnswer, LaneVerdict, Verdict
+from pathjudge.diagnosis.answers.series import call_row, store_calls
+from pathjudge.diagnosis.judging.judge import Judgement, Material
+from pathjudge.diagnosis.judging.prompt import rubric_version
+from pathjudge.text import digest
+
+
+@dataclass(frozen=True)
+class Pending:
+    position: int
+    item: str
+    material: Material
+
+
+def unjudged(session: Session, lane: Lane, *, after: int = 0, limit: int) -> list[Pending]:
+    """Answers of the run that this judge has not seen, in the order in which they were stored."""
+    judged = select(LaneVerdict.item).where(
+        LaneVerdict.lane_id == lane.id, LaneVerdict.item == LaneAnswer.item
+    )
+    in_run = select(Lane.id).where(Lane.id == LaneAnswer.lane_id, Lane.run_id == lane.run_id)
+    rows = session.execute(
+        select(
+            LaneAnswer.id, LaneAnswer.item, CaseVersion.reference, Answer.text, CaseVersion.question
+        )
+        .join_from(LaneAnswer, Answer)
+        .join_from(LaneAnswer, CaseVersion)
+        .where(
+            LaneAnswer.id > after, LaneAnswer.item.is_not(None), in_run.exists(), ~judged.exists()
+        )
+        .order_by(LaneAnswer.id)
+        .limit(limit)
+    )
+    return [
+        Pending(position, str(item), Material(reference, str(text), question))
+        for position, item, reference, text, question in rows
+    ]
+
+
+def has_judged(session: Session, lane: Lane) -> bool:
+    """Whether the endpoint has replied in this run, also to a worker that died since."""
+    replied = select(LaneVerdict.item).join(Verdict).where(Verdict.raw.is_not(None))
+    replied = replied.where(LaneVerdict.lane_id == lane.id, ~LaneVerdict.reused)
+    return session.scalar(replied.limit(1)) is not None
+
+
+def stored_verdicts(session: Session, lane: Lane, items: Sequence[str]) -> dict[str, int]:
+    """The ids of the verdicts that can be reused, by item."""
+    keys = _keys(lane, items)
+    good = select(Verdict.key, Verdict.id).filter_by(series_id=lane.series_id, error=None)
+    return {
+        keys[key]: verdict_id
+        for some in chunks(list(keys))
+        for key, verdict_id in session.execute(good.where(Verdict.key.in_(some)))
+    }
+
+
+def link_verdicts(session: Session, lane: Lane, verdicts: dict[str, int], *, reused: bool) -> None:
+    rows = [
+        {"lane_id": lane.id, "item": item, "verdict_id": verdict_id, "reused": reused}
+        for item, verdict_id in verdicts.items()
+    ]
+    if rows:
+        session.connection().execute(insert_new(session, LaneVerdict), rows)
+
+
+def store_verdicts(session: Session, lane: Lane, judged: Sequence[tuple[str, Judgement]]) -> None:
+    keys = _keys(lane, [item for item, _ in judged])
+    rows = [
+        call_row(key, each.reply, each.error)
+        | {
+            "verdict": each.ruling and each.ruling.verdict,
+            "reason": each.ruling and each.ruling.reason,
+        }
+        for key, (_, each) in zip(keys, judged, strict=True)
+    ]
+    new = store_calls(session, Verdict, lane.series_id, rows)
+    verdicts = {keys[key]: verdict_id for key, verdict_id in new.items()}
+    if known := [item for key, item in keys.items() if key not in new]:
+        verdicts |= stored_verdicts(session, lane, known)
+    link_verdicts(session, lane, verdicts, reused=False)
+
+
+def drop_stale_verdicts(session: Session, lane_ids: Sequence[int]) -> None:
+    """Those on texts that a run has since cut anew, which erasing their case would not find."""
+    judged, given = (
+        set(session.scalars(select(link.item).where(link.lane_id.in_(lane_ids))))
+        for link in (LaneVerdict, LaneAnswer)
+    )
+    unlinked = ~select(LaneVerdict.item).where(LaneVerdict.verdict_id == Verdict.id).exists()
+    for items in chunks(list(judged - given)):
+        stale = delete(LaneVerdict).where(
+            LaneVerdict.lane_id.in_(lane_ids), LaneVerdict.item.in_(items)
+        )
+        ids = session.scalars(stale.returning(LaneVerdict.verdict_id)).all()
+        session.execute(delete(Verdict).where(Verdict.id.in_(ids), unlinked))
+
+
+def _keys(lane: Lane, items: Sequence[str]) -> dict[str, str]:
+    version = rubric_version((lane.settings or {})["prompt"])
+    return {digest(version, item): item for item in items}

@@ -1,0 +1,77 @@
+"""Which verdicts changed when stored answers were judged again."""
+
+from pathjudge.db.database import Database
+from pathjudge.db.states import ACTIVE_RUN, LaneRole
+from pathjudge.db.tables import Run
+from pathjudge.diagnosis.judging.jury import jury_key
+from pathjudge.diagnosis.report.schema import Change, Changes
+from pathjudge.diagnosis.results.answers import judges_reason, read_answers
+from pathjudge.diagnosis.results.outcomes import Outcomes, Result, load_outcomes
+from pathjudge.diagnosis.runs.create import lane_model, listed_runs, run_lanes
+from pathjudge.scale import Level, Outcome
+
+_RUNS_SEARCHED = 50
+
+
+def changed_verdicts(db: Database, outcomes: Outcomes) -> Changes | None:
+    """Against the dataset's last run of any of these models under other judges or rules."""
+    run = outcomes.run
+    if len(outcomes.runs) > 1:
+        return None
+    earlier = listed_runs().where(
+        Run.dataset_id == run.dataset_id, Run.id < run.id, Run.status.not_in(ACTIVE_RUN)
+    )
+    with db.read() as session:
+        runs = session.scalars(earlier.order_by(Run.id.desc()).limit(_RUNS_SEARCHED)).all()
+        lanes_of = {old.id: run_lanes(session, old.id) for old in runs}
+    for old_id, lanes in lanes_of.items():
+        judges = [lane for lane in lanes if lane.role == LaneRole.JUDGE]
+        shared = any(
+            lane.role == LaneRole.MODEL and lane.name in outcomes.results for lane in lanes
+        )
+        before, now = (jury_key(map(lane_model, each)) for each in (judges, outcomes.judges))
+        if not shared or before == now:
+            continue
+        with db.read() as session:
+            old = load_outcomes(session, old_id)
+        if found := _compare(db, old, outcomes):
+            return found
+    return None
+
+
+def _verdict(result: Result) -> Level | None:
+    judged = (
+        result.item and result.outcome is not Outcome.UNRESOLVED and not result.resolved_by_grade
+    )
+    return Level(result.outcome) if judged else None
+
+
+def _compare(db: Database, old: Outcomes, new: Outcomes) -> Changes | None:
+    before = {r.item: _verdict(r) for results in old.results.values() for r in results}
+    pairs = {
+        (position, model): (was, now)
+        for model, results in new.results.items()
+        for position, result in enumerate(results)
+        if (was := before.get(result.item)) and (now := _verdict(result))
+    }
+    if not pairs:
+        return None
+    changed = {place: pair for place, pair in sorted(pairs.items()) if pair[0] != pair[1]}
+    return Changes(
+        since_run=old.run.id,
+        compared=len(pairs),
+        changed=[
+            Change(
+                case_id=answer.case_id,
+                model=answer.model,
+                reference=answer.reference,
+                answer=answer.answer or "",
+                before=was,
+                after=now,
+                reason=judges_reason(answer) or "",
+            )
+            for (was, now), answer in zip(
+                changed.values(), read_answers(db, new, list(changed)), strict=True
+            )
+        ],
+    )

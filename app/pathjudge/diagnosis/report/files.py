@@ -1,0 +1,101 @@
+"""The files of a run's report."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TextIO
+
+from pathjudge.db.database import Database
+from pathjudge.diagnosis.report.figures import FIGURE_NAMES, draw_figures
+from pathjudge.diagnosis.report.schema import Report
+from pathjudge.diagnosis.report.tables import TABLE_NAMES, report_tables
+from pathjudge.diagnosis.results.answers import (
+    JudgedAnswer,
+    find_answers,
+    judges_reason,
+    read_answers,
+)
+from pathjudge.diagnosis.results.outcomes import Outcomes
+from pathjudge.render.exports import exported
+from pathjudge.render.folder import claim_folder, one_of, our_files, replacing
+from pathjudge.render.page import render_report
+from pathjudge.tabular.writer import Cell, write_csv, write_xlsx
+
+_FILES = one_of("report.html", "report.json", "answers.csv", "answers.jsonl")
+_EXPORTS = one_of(
+    *("tables.xlsx", "answers.xlsx"),
+    *(f"figures/{name}.{kind}" for name in FIGURE_NAMES for kind in ("svg", "pdf")),
+    *(f"tables/{name}.{kind}" for name in TABLE_NAMES for kind in ("csv", "tex")),
+)
+_COLUMNS = ("case_id", "model", "answer", "outcome", "reference", "reason", "error")
+_COLUMNS_OF_CALL = ("finish_reason", "prompt_tokens", "completion_tokens", "seconds")
+
+
+def claim_for_report(folder: Path, *inputs: Path | None, exports: bool) -> None:
+    claim_folder(folder, f"{_FILES}|{_EXPORTS}" if exports else _FILES, *inputs)
+
+
+def stale_exports(folder: Path) -> list[str]:
+    """The figures and tables there, which a report written without them would leave behind."""
+    return our_files(folder, _EXPORTS)
+
+
+def write_report(
+    db: Database, outcomes: Outcomes, report: Report, folder: Path, *, exports: bool
+) -> None:
+    """``exports`` adds the figures as SVG and PDF, and the tables as CSV, XLSX and LaTeX."""
+    attributes, places = list(report.pooled.by), find_answers(outcomes)
+    with replacing(folder, _EXPORTS if exports else "") as draft:
+        draft("report.html").write_bytes(render_report(report).encode())
+        draft("report.json").write_bytes(f"{report.model_dump_json(indent=2)}\n".encode())
+        with (
+            draft("answers.jsonl").open("w", encoding="utf-8", newline="") as lines,
+            draft("answers.csv").open("w", encoding="utf-8", newline="") as table,
+        ):
+
+            def answers() -> Iterator[JudgedAnswer]:
+                for answer in read_answers(db, outcomes, places):
+                    lines.write(json_line(answer))
+                    yield answer
+
+            write_answers_csv(table, attributes, answers())
+        if exports:
+            files = exported(lambda spell: draw_figures(report, spell), report_tables(report))
+            for name, content in files.items():
+                draft(name).write_bytes(content)
+            sheet = _answers_table(attributes, read_answers(db, outcomes, places))
+            with draft("answers.xlsx").open("wb") as book:
+                write_xlsx(book, {"answers": sheet})
+
+
+def json_line(answer: JudgedAnswer) -> str:
+    # Some readers split lines at these characters too.
+    line = answer.model_dump_json()
+    for character in "\x85\u2028\u2029":
+        line = line.replace(character, f"\\u{ord(character):04x}")
+    return line + "\n"
+
+
+def write_answers_csv(
+    out: TextIO, attributes: Sequence[str], answers: Iterable[JudgedAnswer]
+) -> None:
+    write_csv(out, *_answers_table(attributes, answers))
+
+
+def _answers_table(
+    attributes: Sequence[str], answers: Iterable[JudgedAnswer]
+) -> tuple[list[str], Iterator[list[Cell]]]:
+    own = [*_COLUMNS, *_COLUMNS_OF_CALL, "pathologists_grade"]
+
+    def row(answer: JudgedAnswer) -> list[Cell]:
+        return [
+            *(answer.case_id, answer.model, answer.answer, answer.outcome.value),
+            *(answer.reference, answer.no_answer_cause or judges_reason(answer)),
+            *(answer.error, answer.finish_reason),
+            *(answer.prompt_tokens, answer.completion_tokens),
+            answer.seconds and round(answer.seconds, 3),
+            answer.grade and answer.grade.value,
+            *(answer.attributes.get(name) for name in attributes),
+        ]
+
+    header = own + [f"attribute_{name}" if name in own else name for name in attributes]
+    return header, map(row, answers)

@@ -1,0 +1,63 @@
+"""Report on stored runs, without calling any model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from sqlalchemy import func, select
+
+from pathjudge.db.database import Database
+from pathjudge.db.states import LaneRole
+from pathjudge.db.tables import Dataset, Run, RunCase
+from pathjudge.db.types import LARGEST_ID
+from pathjudge.diagnosis.report.build import build_report
+from pathjudge.diagnosis.report.files import claim_for_report, write_report
+from pathjudge.diagnosis.report.schema import Report
+from pathjudge.diagnosis.results.analysis import Analysis
+from pathjudge.diagnosis.runs.create import listed_runs, run_lanes
+from pathjudge.errors import NotFoundError
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    id: int
+    created_at: datetime
+    status: str
+    dataset: str
+    cases: int
+    models: list[str]
+
+
+def stored_runs(db: Database) -> list[StoredRun]:
+    cases = select(func.count()).where(RunCase.run_id == Run.id).scalar_subquery()
+    query = listed_runs().add_columns(Dataset.name, cases).join_from(Run, Dataset).order_by(Run.id)
+    with db.read() as session:
+        return [
+            StoredRun(
+                run.id,
+                run.created_at,
+                run.status,
+                dataset,
+                count,
+                [lane.name for lane in run_lanes(session, run.id) if lane.role == LaneRole.MODEL],
+            )
+            for run, dataset, count in session.execute(query).all()
+        ]
+
+
+def rebuild_report(
+    db: Database, run_ids: Sequence[int], *, analysis: Analysis | None, out: Path | None
+) -> Report:
+    """Of the newest run, if none is named."""
+    if absent := [id_ for id_ in run_ids if not 0 < id_ <= LARGEST_ID]:
+        raise NotFoundError(f"There is no run {absent[0]}.")
+    with db.read() as session:
+        newest = session.scalar(listed_runs().with_only_columns(func.max(Run.id)))
+    if newest is None:
+        raise NotFoundError("No run is stored here. Is PATHJUDGE_HOME the same as for eval?")
+    outcomes, report = build_report(db, run_ids or [newest], analysis)
+    if out:
+        claim_for_report(out, exports=True)
+        write_report(db, outcomes, report, out, exports=True)
+    return report

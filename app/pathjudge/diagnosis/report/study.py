@@ -1,0 +1,107 @@
+"""All that the parts of a report are computed from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pathjudge.diagnosis.cases.groups import Groups
+from pathjudge.diagnosis.report.findings_schema import Cell, PooledCell
+from pathjudge.diagnosis.results.analysis import Analysis
+from pathjudge.diagnosis.results.outcomes import Outcomes
+from pathjudge.diagnosis.results.scores import Pool, Scores, flags, has_sample, pool
+from pathjudge.stats.arrays import Flags
+from pathjudge.stats.correction import Correction
+from pathjudge.stats.estimate import FEWEST, Estimate
+from pathjudge.stats.proportions import mean_score, wilson
+
+
+@dataclass(frozen=True)
+class Study:
+    outcomes: Outcomes
+    scores: Mapping[str, Scores]
+    groups: Mapping[str, Groups]
+    """By attribute, without those that are withheld."""
+    analysis: Analysis
+
+    @cached_property
+    def is_sampled(self) -> bool:
+        return has_sample(self.scores)
+
+    @cached_property
+    def corrections(self) -> dict[str, Correction]:
+        return {name: each.correction() for name, each in self.scores.items()}
+
+    @cached_property
+    def sidelined(self) -> dict[str, str]:
+        """The models that would distort any mean over models, with the reason."""
+        lanes, controls = self.outcomes.lanes, (self.analysis.image_controls or {}).values()
+        open_ = {
+            name: "most of its outcomes are unresolved"
+            for name, each in self.scores.items()
+            if 2 * each.resolved.sum() < len(each.resolved)
+        }
+        blind = {
+            name: "it saw no images"
+            for name, lane in lanes.items()
+            if name in controls or (lane.settings or {}).get("images") == "none"
+        }
+        return next(each for each in (blind | open_, open_, {}) if len(each) < len(lanes))
+
+    @cached_property
+    def excluded(self) -> dict[str, str]:
+        """Corrected and judge-scored models are not averaged together."""
+        rest = [name for name in self.scores if name not in self.sidelined]
+        plain = [name for name in rest if self.corrections[name].accuracy.value is None]
+        mixed = len(plain) < len(rest)
+        return self.sidelined | dict.fromkeys(plain if mixed else (), "it is not corrected")
+
+    @cached_property
+    def pooled_scores(self) -> dict[str, Scores]:
+        return {name: each for name, each in self.scores.items() if name not in self.excluded}
+
+    @cached_property
+    def pool(self) -> Pool:
+        return pool(self.pooled_scores)
+
+    @property
+    def cohort_attribute(self) -> str:
+        return self.analysis.cohorts or "region"
+
+    @cached_property
+    def cohorts(self) -> dict[str, Flags]:
+        by = self.groups.get(self.cohort_attribute, {})
+        return {value: self.flags(members) for value, members in by.items()}
+
+    def flags(self, positions: Sequence[int]) -> Flags:
+        return flags(positions, len(self.outcomes.cases))
+
+    def cell(self, model: str, among: Flags) -> Cell:
+        each = self.scores[model]
+        n, correct = int(among.sum()), int(each.correct[among].sum())
+        return Cell(
+            n=n,
+            correct=correct,
+            unresolved=n - int(each.resolved[among].sum()),
+            accuracy=wilson(correct, n),
+            too_few=n < FEWEST,
+            corrected=each.correction(among).accuracy if self.is_sampled else None,
+        )
+
+    def pooled_cell(self, among: Flags) -> PooledCell:
+        cases, models = among & self.pool.cases, self.pooled_scores.values()
+        corrected = None
+        if self.is_sampled:
+            within = pool(self.pooled_scores, among)
+            corrected = Estimate(None, reason="too few of these cases are graded")
+            if within.basis == "corrected":
+                corrected = mean_score(within.mean()[cases], guard=within.guard())
+        return PooledCell(
+            n=int(among.sum()),
+            left_out=int(among.sum() - cases.sum()),
+            too_few=bool(cases.sum() < FEWEST),
+            accuracy=mean_score(np.mean([each.correct[cases] for each in models], axis=0)),
+            corrected=corrected,
+            cohorts={name: int((each & among).sum()) for name, each in self.cohorts.items()},
+        )

@@ -1,0 +1,116 @@
+"""Outcomes as the 0/1 scores that the statistics take, and which of them may be used."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from pathjudge.diagnosis.results.outcomes import Outcomes, Result
+from pathjudge.scale import Outcome
+from pathjudge.stats.arrays import Flags, Floats
+from pathjudge.stats.correction import Correction, corrected_accuracy, not_corrected
+
+Basis = Literal["corrected", "judge-scored"]
+
+_INHERITS = "its sampled answers are not all graded, and grades from before are no random part"
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """One model's, by case. NaN stands for none."""
+
+    correct: Flags
+    resolved: Flags
+    verdicts: Floats
+    grades: Floats
+    """From the random sample, or the known score of an answer that no judge scored."""
+    probabilities: Floats
+    withheld: str | None = None
+    """Why its grades are no random sample."""
+
+    @property
+    def graded(self) -> Flags:
+        """The answers that have a verdict, and a grade which may be set against it."""
+        return ~np.isnan(self.verdicts) & ~np.isnan(self.grades) & (self.withheld is None)
+
+    def correction(self, among: Flags | None = None) -> Correction:
+        """Made afresh within these cases, as far as they are resolved."""
+        if self.withheld:
+            return not_corrected(self.withheld, 0)
+        cases = self.resolved if among is None else self.resolved & among
+        return corrected_accuracy(
+            self.verdicts[cases], self.grades[cases], probabilities=self.probabilities[cases]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Several models' scores, all on one basis and on the cases resolved for all of them."""
+
+    basis: Basis
+    cases: Flags
+    scores: dict[str, Floats]
+    """One for every case of the run; NaN outside ``cases``."""
+    guards: dict[str, float]
+
+    def mean(self, models: Sequence[str] | None = None) -> Floats:
+        return np.asarray(np.mean([self.scores[name] for name in models or self.scores], axis=0))
+
+    def guard(self, models: Sequence[str] | None = None) -> float:
+        names = models or list(self.guards)
+        return sum(self.guards[name] for name in names) / len(names) ** 2
+
+
+def model_scores(outcomes: Outcomes) -> dict[str, Scores]:
+    return {
+        name: _scores(results, _INHERITS if outcomes.inherits_only(name) else None)
+        for name, results in outcomes.results.items()
+    }
+
+
+def is_judged(result: Result) -> bool:
+    unscored = result.outcome in (Outcome.NO_ANSWER, Outcome.UNRESOLVED)
+    return not (unscored or result.resolved_by_grade)
+
+
+def has_sample(scores: Mapping[str, Scores]) -> bool:
+    """Whether any answer in a random sample has been both judged and graded."""
+    return any(
+        (~np.isnan(each.verdicts) & ~np.isnan(each.grades)).any() for each in scores.values()
+    )
+
+
+def pool(scores: Mapping[str, Scores], among: Flags | None = None) -> Pool:
+    """Corrected scores if every model has them there, and otherwise the judge's."""
+    cases = np.logical_and.reduce([each.resolved for each in scores.values()])
+    cases = cases if among is None else cases & among
+    corrections = {name: each.correction(cases) for name, each in scores.items()}
+    corrected = all(each.accuracy.value is not None for each in corrections.values())
+    spread = {name: np.full(len(cases), np.nan) for name in scores}
+    for name, each in scores.items():
+        spread[name][cases] = corrections[name].scores if corrected else each.correct[cases]
+    guards = {name: each.guard if corrected else 0.0 for name, each in corrections.items()}
+    return Pool("corrected" if corrected else "judge-scored", cases, spread, guards)
+
+
+def flags(positions: Sequence[int], size: int) -> Flags:
+    chosen = np.zeros(size, dtype=bool)
+    chosen[list(positions)] = True
+    return chosen
+
+
+def _scores(results: Sequence[Result], withheld: str | None) -> Scores:
+    correct = np.array([r.outcome is Outcome.CORRECT for r in results], dtype=bool)
+    resolved = np.array([r.outcome is not Outcome.UNRESOLVED for r in results], dtype=bool)
+    judged = np.array([is_judged(r) for r in results], dtype=bool)
+    sampled = [r.grading.is_correct if r.grading and r.probability else None for r in results]
+    known = np.where(resolved, correct, np.nan)
+    return Scores(
+        correct=correct,
+        resolved=resolved,
+        verdicts=np.where(judged, correct, np.nan),
+        grades=np.where(judged, np.array(sampled, dtype=float), known),
+        probabilities=np.array([r.probability for r in results], dtype=float),
+        withheld=withheld,
+    )

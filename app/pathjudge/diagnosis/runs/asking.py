@@ -1,0 +1,111 @@
+"""A model's lane: get an answer for every case that has none."""
+
+from collections.abc import AsyncIterator, Sequence
+from functools import partial
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from pathjudge.db.database import chunks
+from pathjudge.db.tables import CaseVersion
+from pathjudge.diagnosis.answers import stored as answers
+from pathjudge.diagnosis.answers.prompt import Request, build_request
+from pathjudge.diagnosis.answers.series import CallRow
+from pathjudge.diagnosis.answers.stored import Slot
+from pathjudge.diagnosis.cases.datasets import load_cases, read_images
+from pathjudge.diagnosis.runs.pump import Pump
+from pathjudge.diagnosis.runs.shift import Shift
+from pathjudge.inference.calls import CallError, EndpointError, Message
+
+# So much of a study is in memory at a time.
+_CASES_READ_AT_ONCE = 256
+_IMAGES_READ_AT_ONCE = 16
+
+
+async def ask_model(shift: Shift) -> None:
+    # What the lane holds already may have been read by an earlier release.
+    earlier = await shift.read(partial(answers.linked_answers, lane=shift.lane))
+    try:
+        if to_ask := await _reuse_what_is_stored(shift):
+            await _ask(shift, to_ask)
+    except EndpointError:
+        await _settle(shift, earlier)
+        raise
+    if not shift.tools.draining.is_set():
+        await _settle(shift, earlier)
+
+
+async def _settle(shift: Shift, earlier: Sequence[int]) -> None:
+    lane = shift.lane
+    held = await shift.read(partial(answers.linked_answers, lane=lane, only_held=True))
+    if links := sorted({*earlier, *held}):
+        habits = await shift.read(partial(answers.model_habits, lane=lane))
+        for some in chunks(links, _CASES_READ_AT_ONCE):
+            await shift.write(
+                partial(answers.settle_answers, lane=lane, link_ids=some, habits=habits)
+            )
+
+
+async def _ask(shift: Shift, to_ask: Sequence[int]) -> None:
+    lane = shift.lane
+
+    async def messages() -> AsyncIterator[tuple[Slot, Message]]:
+        for version_ids in chunks(to_ask, _CASES_READ_AT_ONCE):
+            requests = await shift.read(partial(_requests, shift, version_ids))
+            for some in chunks(requests, _IMAGES_READ_AT_ONCE):
+                for message in await shift.read(partial(_messages, some)):
+                    yield message
+
+    async def store(rows: Sequence[tuple[Slot, CallRow]]) -> None:
+        await shift.store(lambda session: answers.store_answers(session, lane, rows))
+
+    has_answered = await shift.read(lambda session: answers.has_answered(session, lane))
+    async with shift.connect(has_answered=has_answered) as client:
+
+        async def ask(task: tuple[Slot, Message]) -> tuple[Slot, CallRow]:
+            slot, message = task
+            try:
+                return slot, answers.answer_row(slot.key, await client.complete(message))
+            except CallError as error:
+                return slot, answers.failed_answer_row(slot.key, str(error))
+            except EndpointError as error:
+                # This very case may be what the server chokes on; next time it goes last.
+                await store([(slot, answers.failed_answer_row(slot.key, str(error)))])
+                raise
+
+        await Pump(ask, store, width=shift.width, draining=shift.tools.draining).run(messages())
+
+
+async def _reuse_what_is_stored(shift: Shift) -> list[int]:
+    """Returns the case versions that are left to ask, in the order in which to ask them."""
+    lane = shift.lane
+    keys: dict[int, str] = {}
+    empty = await shift.read(lambda session: answers.empty_slots(session, lane))
+    for version_ids in chunks(empty, _CASES_READ_AT_ONCE):
+        slots = [slot for slot, _ in await shift.read(partial(_requests, shift, version_ids))]
+        left = await shift.write(partial(answers.reuse_answers, lane=lane, slots=slots))
+        keys |= {slot.version_id: slot.key for slot in left}
+    # Cases that failed before go last, or they could make a sound endpoint look dead every time.
+    # Their neighbours may be like them, so the rest go in the order of their hashes.
+    failed = await shift.read(lambda session: answers.failed_keys(session, lane))
+    return sorted(keys, key=lambda id_: (keys[id_] in failed, keys[id_])) if failed else list(keys)
+
+
+def _requests(
+    shift: Shift, version_ids: Sequence[int], session: Session
+) -> list[tuple[Slot, Request]]:
+    cases = load_cases(session, select(CaseVersion).where(CaseVersion.id.in_(version_ids)))
+    # One may have been erased since.
+    requests = {id_: build_request(shift.model, cases[id_]) for id_ in version_ids if id_ in cases}
+    return [(Slot(id_, cases[id_], request.key), request) for id_, request in requests.items()]
+
+
+def _messages(
+    requests: Sequence[tuple[Slot, Request]], session: Session
+) -> list[tuple[Slot, Message]]:
+    images = read_images(session, (sha256 for _, request in requests for sha256 in request.images))
+    messages: list[tuple[Slot, Message]] = []
+    for slot, request in requests:
+        parts: Message = [request.before, *(images[each] for each in request.images), request.after]
+        messages.append((slot, [part for part in parts if part]))
+    return messages

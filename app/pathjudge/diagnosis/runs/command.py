@@ -1,0 +1,99 @@
+"""Work on one run in this process, and wait for its end."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Protocol
+
+from sqlalchemy.orm import Session
+
+from pathjudge.db.database import Database, patiently
+from pathjudge.db.states import ACTIVE_RUN, RunStatus
+from pathjudge.db.tables import Run
+from pathjudge.diagnosis.results.progress import RunProgress, run_progress
+from pathjudge.diagnosis.runs.create import Plan, get_run
+from pathjudge.diagnosis.runs.lanes import start_run, stop_run
+from pathjudge.errors import InputError, Problem
+from pathjudge.inference.model import Model
+from pathjudge.tabular.reader import Table
+from pathjudge.worker.process import INTERRUPTED, Worker
+from pathjudge.worker.queues import Queues, queue_names
+
+_POLL_SECONDS = 0.2
+_PROGRESS_SECONDS = 1.0
+_DATABASE_PATIENCE_SECONDS = 300
+# The worker may be in the middle of another run's lane on the same endpoint.
+_GRACE_SECONDS = 30
+_GRACE_WHEN_INTERRUPTED_SECONDS = 2
+
+
+class Observer(Protocol):
+    """Is told how a command goes."""
+
+    def read(self, table: Table) -> None: ...
+
+    def note(self, message: str) -> None: ...
+
+    def progress(self, progress: RunProgress) -> None: ...
+
+
+class Counting(Observer, Protocol):
+    def count(self, label: str, done: int, total: int) -> None: ...
+
+
+def check_needs(*models: Model) -> None:
+    needs = [
+        Problem(f"{m.reported_name} needs {need}.") for m in models if (need := m.unmet_need())
+    ]
+    if needs:
+        raise InputError(needs)
+
+
+def run_to_its_end(
+    db: Database, plan: Plan, create: Callable[[Session], Run], observer: Observer
+) -> int:
+    """``create`` makes the plan's run, in the transaction that queues it. Returns its id."""
+    only = queue_names(plan.models, plan.judges)
+    with Queues(db) as queues, Worker(db, queues, only=only, grace=_GRACE_SECONDS) as worker:
+        with db.write() as session:
+            run = create(session)
+            run.command = worker.id
+            start_run(session, queues, run)
+        worker.nudge()
+        try:
+            _wait(db, run.id, observer)
+        except KeyboardInterrupt:
+            worker.stop(grace=_GRACE_WHEN_INTERRUPTED_SECONDS)
+            with db.write() as session:
+                stop_run(session, run.id, RunStatus.CANCELLED, INTERRUPTED)
+            raise
+    return run.id
+
+
+def _wait(db: Database, run_id: int, observer: Observer) -> None:
+    due_at = 0.0
+
+    def is_over() -> bool:
+        nonlocal due_at
+        started = time.monotonic()
+        with db.read() as session:
+            run = get_run(session, run_id)
+            over = run.status not in ACTIVE_RUN
+            progress = run_progress(session, run) if over or started > due_at else None
+        if progress:
+            observer.progress(progress)
+            # Counting takes longer as a study grows, and is to stay a small share of the work.
+            due_at = started + min(max(_PROGRESS_SECONDS, 50 * (time.monotonic() - started)), 10)
+        return over
+
+    wait_until(is_over, every=_POLL_SECONDS)
+
+
+def wait_until(is_over: Callable[[], bool], *, every: float) -> None:
+    # Ctrl-C reaches the main thread only. Inside the database's driver, it would turn into
+    # another error, so the main thread does nothing but wait.
+    with ThreadPoolExecutor(1) as thread:
+        while not patiently(
+            lambda: thread.submit(is_over).result(), seconds=_DATABASE_PATIENCE_SECONDS
+        ):
+            time.sleep(every)

@@ -1,0 +1,220 @@
+"""Freeze a run, and read back what was frozen."""
+
+import platform
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from typing import Any
+
+from sqlalchemy import Select, literal, select, true
+from sqlalchemy.orm import Session
+
+from pathjudge.db.database import chunks, insert
+from pathjudge.db.states import ACTIVE_RUN, LaneRole, LaneState, RunStatus
+from pathjudge.db.tables import Audit, CaseVersion, Dataset, Lane, LaneAnswer, Run, RunCase
+from pathjudge.diagnosis.answers.prompt import check_prompt, default_prompt
+from pathjudge.diagnosis.answers.series import series_for
+from pathjudge.diagnosis.answers.stored import linked_answers, model_habits, settle_answers
+from pathjudge.diagnosis.answers.uploaded import FINGERPRINT, Submission, store_submission
+from pathjudge.diagnosis.cases.case import Case
+from pathjudge.diagnosis.cases.datasets import get_dataset, load_cases, load_current
+from pathjudge.diagnosis.judging.offline.evidence import VERSION
+from pathjudge.errors import ConflictError, InputError, NotFoundError, Problem
+from pathjudge.inference.model import Model
+from pathjudge.text import plural
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Who answers and who judges. A judge's ``prompt`` is its rubric."""
+
+    models: Sequence[Model]
+    judges: Sequence[Model]
+    submissions: Sequence[Submission] = ()
+    fresh: bool = False
+    analysis: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def contestants(self) -> list[str]:
+        return [model.reported_name for model in self.models] + [s.name for s in self.submissions]
+
+    def check(self) -> None:
+        if not self.judges or not (self.models or self.submissions):
+            raise InputError("A run needs a judge, and a model or a table of answers.")
+        for model in self.models:
+            if model.is_offline:
+                raise InputError("`offline` is a judge, and cannot answer cases.")
+            check_prompt(model.prompt or "")
+        for names in self.contestants, [judge.reported_name for judge in self.judges]:
+            if twice := [name for name, times in Counter(names).items() if times > 1]:
+                raise InputError(f"Two are called {twice[0]!r}. Give each its own label.")
+        for models in self.models, self.judges:
+            seen: dict[object, Model] = {}
+            for model in models:
+                asked = (
+                    model.fingerprint,
+                    model.prompt or default_prompt(),
+                    model.images,
+                    model.context,
+                )
+                if (twin := seen.setdefault(asked, model)) is not model:
+                    raise InputError(
+                        f"{twin.reported_name!r} and {model.reported_name!r} are asked alike and "
+                        "would share their replies. Give each its own seed."
+                    )
+
+
+def create_run(session: Session, dataset: Dataset, plan: Plan) -> Run:
+    """Freeze a locked dataset's cases with the plan. The caller queues the lanes."""
+    plan.check()
+    cases = load_current(session, dataset.id)
+    _check_cases(dataset, list(cases.values()), plan)
+    run = Run(dataset_id=dataset.id, source=dataset.source, analysis=dict(plan.analysis))
+    _freeze(session, run, list(cases), plan)
+    for submission in plan.submissions:
+        series_id = series_for(session, FINGERPRINT, fresh=False)
+        lane = Lane(
+            role=LaneRole.MODEL, name=submission.name, series_id=series_id, state=LaneState.DONE
+        )
+        store_submission(session, _added(session, run, lane), submission, cases)
+    return run
+
+
+def judge_again(
+    session: Session,
+    run_id: int,
+    judges: Sequence[Model],
+    *,
+    fresh: bool,
+    case_ids: Collection[str] | None = None,
+) -> Run:
+    """A new run with a finished one's cases and replies.
+
+    Some of the cases are what an audit holds against grades, so theirs stay the very texts.
+    """
+    # Under the dataset's lock, no case is erased while it is being copied.
+    get_dataset(session, get_run(session, run_id).dataset_id, lock=True)
+    old = get_run(session, run_id, lock=True)
+    if old.status in ACTIVE_RUN:
+        raise ConflictError(f"Run {run_id} is still going.")
+    contestants = [lane for lane in run_lanes(session, run_id) if lane.role == LaneRole.MODEL]
+    plan = Plan([], judges, [Submission(lane.name) for lane in contestants], fresh)
+    plan.check()
+    cases = frozen_cases(session, run_id)
+    chosen = [id_ for id_, case in cases.items() if case_ids is None or case.id in case_ids]
+    if not chosen:
+        raise ConflictError(f"Run {run_id} has no cases left.")
+    run = Run(
+        dataset_id=old.dataset_id,
+        source=old.source,
+        analysis=old.analysis,
+        erased=old.erased,
+        outside=old.outside,
+    )
+    _freeze(session, run, chosen, plan)
+    kept = select(RunCase.version_id).filter_by(run_id=run.id)
+    for lane in contestants:
+        alike = {
+            name: getattr(lane, name)
+            for name in ("role", "name", "settings", "series_id", "state", "error")
+        }
+        copy = _added(session, run, Lane(**alike))
+        links = select(
+            literal(copy.id), LaneAnswer.version_id, LaneAnswer.answer_id, LaneAnswer.item, true()
+        )
+        links = links.where(LaneAnswer.lane_id == lane.id, LaneAnswer.version_id.in_(kept))
+        columns = ["lane_id", "version_id", "answer_id", "item", "reused"]
+        session.execute(insert(session, LaneAnswer).from_select(columns, links))
+        if case_ids is None:
+            habits = model_habits(session, copy)
+            for some in chunks(linked_answers(session, copy)):
+                settle_answers(session, copy, some, habits)
+    return run
+
+
+def _freeze(session: Session, run: Run, version_ids: Sequence[int], plan: Plan) -> None:
+    """Store the run with its cases, and a lane for each model and judge that is to be called."""
+    run.status = RunStatus.QUEUED
+    run.versions = {"python": platform.python_version()}
+    run.versions |= {package: version(package) for package in ("pathjudge", "pillow")}
+    session.add(run)
+    session.flush()
+    for some in chunks(list(enumerate(version_ids))):
+        frozen = [{"run_id": run.id, "version_id": id_, "position": at} for at, id_ in some]
+        session.connection().execute(insert(session, RunCase), frozen)
+    called = [(LaneRole.MODEL, _spelled_out(model)) for model in plan.models]
+    called += [(LaneRole.JUDGE, _spelled_out(judge)) for judge in plan.judges]
+    fingerprints = sorted({model.fingerprint for _, model in called})
+    series = {each: series_for(session, each, fresh=plan.fresh) for each in fingerprints}
+    for role, model in called:
+        lane = Lane(role=role, name=model.reported_name, series_id=series[model.fingerprint])
+        lane.settings, lane.state = model.model_dump(mode="json"), LaneState.QUEUED
+        _added(session, run, lane)
+
+
+def _spelled_out(model: Model) -> Model:
+    """With the defaults written in, since a later release may have others."""
+    stated = {"prompt": model.prompt or default_prompt(), "max_tokens": model.token_limit}
+    return model.model_copy(update=stated | ({"revision": VERSION} if model.is_offline else {}))
+
+
+def _added(session: Session, run: Run, lane: Lane) -> Lane:
+    lane.run_id = run.id
+    session.add(lane)
+    session.flush()
+    return lane
+
+
+def listed_runs() -> Select[Run]:
+    """All runs but those that audits are made of."""
+    return select(Run).where(~select(Audit.id).where(Audit.run_id == Run.id).exists())
+
+
+def get_run(session: Session, run_id: int, *, lock: bool = False) -> Run:
+    """Whoever changes a run or its lanes locks the run first."""
+    run = session.get(Run, run_id, with_for_update={"key_share": True} if lock else None)
+    if run is None:
+        raise NotFoundError(f"There is no run {run_id}.")
+    return run
+
+
+def run_lanes(session: Session, run_id: int) -> Sequence[Lane]:
+    return session.scalars(select(Lane).filter_by(run_id=run_id).order_by(Lane.id)).all()
+
+
+def frozen_cases(session: Session, run_id: int) -> dict[int, Case]:
+    """By version id, in the dataset's order."""
+    frozen = select(CaseVersion).join(RunCase).where(RunCase.run_id == run_id)
+    return load_cases(session, frozen.order_by(RunCase.position))
+
+
+def lane_model(lane: Lane) -> Model:
+    return Model.model_validate(lane.settings)
+
+
+def _check_cases(dataset: Dataset, cases: Sequence[Case], plan: Plan) -> None:
+    if not cases:
+        raise InputError(f"The dataset {dataset.name!r} has no cases.")
+    bare = [case.id for case in cases if not case.images]
+    if bare and (seeing := [model for model in plan.models if model.images != "none"]):
+        raise InputError(
+            Problem(
+                f"{model.reported_name} is to see images, but {plural(len(bare), 'case')} "
+                f"(first {bare[0]!r}) of {dataset.name!r} came without any."
+            )
+            for model in seeing
+        )
+
+
+def model_names(lanes: Sequence[Lane]) -> set[str]:
+    """Every name by which a contestant is known: its label, and what its server calls it."""
+    contestants = [lane for lane in lanes if lane.role == LaneRole.MODEL]
+    served = {lane_model(lane).source for lane in contestants if lane.settings}
+    # A submission is called "NAME (TEAM)".
+    return served | {part for lane in contestants for part in (lane.name, lane.name.split(" (")[0])}
+
+
+def run_rubric(session: Session, run_id: int) -> str:
+    judge = next(lane for lane in run_lanes(session, run_id) if lane.role == LaneRole.JUDGE)
+    return str(lane_model(judge).prompt)

@@ -1,0 +1,117 @@
+"""Start, follow, cancel and retry the service's runs."""
+
+from collections.abc import Sequence
+
+from sqlalchemy.orm import Session
+
+from pathjudge.db.database import Database
+from pathjudge.db.states import ACTIVE_RUN, LaneState, RunStatus
+from pathjudge.db.tables import Run
+from pathjudge.diagnosis.cases.datasets import get_dataset, load_current
+from pathjudge.diagnosis.judging.rubric import settle_rubric
+from pathjudge.diagnosis.results.analysis import Analysis, check_analysis
+from pathjudge.diagnosis.results.progress import RunProgress, run_progress
+from pathjudge.diagnosis.runs import lanes
+from pathjudge.diagnosis.runs.create import (
+    Plan,
+    create_run,
+    get_run,
+    judge_again,
+    lane_model,
+    run_lanes,
+)
+from pathjudge.diagnosis.runs.registry import find_model
+from pathjudge.errors import ConflictError, InputError, NotFoundError
+from pathjudge.inference.model import OFFLINE, Model
+from pathjudge.worker.presence import served_queues
+from pathjudge.worker.queues import Queues, queue_name
+
+
+def start_run(
+    db: Database,
+    queues: Queues,
+    dataset_id: int,
+    models: Sequence[str],
+    judges: Sequence[str],
+    *,
+    settings: dict[str, object] | None = None,
+    rubric: str | None = None,
+    analysis: Analysis,
+    fresh: bool = False,
+) -> int:
+    """Queue a run of registered models. ``settings`` apply to all of them, but to no judge."""
+    with db.write() as session:
+        try:
+            dataset = get_dataset(session, dataset_id, lock=True)
+        except NotFoundError as error:
+            raise InputError(str(error)) from None
+        contestants = [_registered(session, name, settings or {}) for name in models]
+        plan = Plan(
+            contestants,
+            registered_judges(session, judges, rubric),
+            fresh=fresh,
+            analysis=analysis.stated,
+        )
+        if analysis.stated:
+            names = [model.reported_name for model in contestants]
+            check_analysis(analysis, list(load_current(session, dataset.id).values()), names)
+        run = create_run(session, dataset, plan)
+        lanes.start_run(session, queues, run)
+    return run.id
+
+
+def rejudge_run(
+    db: Database, queues: Queues, run_id: int, judges: Sequence[str], *, rubric: str, fresh: bool
+) -> int:
+    with db.write() as session:
+        run = judge_again(session, run_id, registered_judges(session, judges, rubric), fresh=fresh)
+        lanes.start_run(session, queues, run)
+    return run.id
+
+
+def registered_judges(session: Session, names: Sequence[str], rubric: str | None) -> list[Model]:
+    """The offline judge needs no admin's leave, since it sends nothing anywhere."""
+    told: dict[str, object] = {"prompt": settle_rubric(rubric)}
+    return [
+        Model.model_validate({"name": name} | told)
+        if name == OFFLINE
+        else _registered(session, name, told)
+        for name in names
+    ]
+
+
+def _registered(session: Session, name: str, changes: dict[str, object]) -> Model:
+    try:
+        return Model.model_validate(find_model(session, name).settings | changes)
+    except NotFoundError as error:
+        raise InputError(str(error)) from None
+
+
+def follow_run(session: Session, run: Run) -> RunProgress:
+    """The run's progress, with a note on each lane that no worker can take."""
+    progress = run_progress(session, run)
+    served = served_queues(session) if run.status in ACTIVE_RUN else set()
+    for lane, shown in zip(run_lanes(session, run.id), progress.progress, strict=True):
+        if lane.state == LaneState.QUEUED and queue_name(lane.role, lane_model(lane)) not in served:
+            need = lane_model(lane).unmet_need()
+            shown.note = f"waiting for a worker that has {need}" if need else "waiting for a worker"
+    return progress
+
+
+def cancel_run(db: Database, run_id: int) -> None:
+    """Calls in flight are dropped, and what is stored stays."""
+    with db.write() as session:
+        run = get_run(session, run_id, lock=True)
+        if run.status in (RunStatus.DONE, RunStatus.INCOMPLETE):
+            raise ConflictError(f"Run {run_id} has already finished.")
+        lanes.stop_run(session, run_id, RunStatus.CANCELLED, "the run was cancelled")
+
+
+def retry_run(db: Database, queues: Queues, run_id: int) -> None:
+    """Ask again for what is unresolved, and for nothing else."""
+    with db.write() as session:
+        run = get_run(session, run_id, lock=True)
+        if run.status in ACTIVE_RUN:
+            raise ConflictError(f"Run {run_id} is still going.")
+        if run.status != RunStatus.DONE:
+            lanes.restart_run(session, queues, run)

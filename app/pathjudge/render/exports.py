@@ -1,0 +1,26 @@
+"""Any report's figures and tables, as files of their own."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+
+from pathjudge.render.drawing import Draw, svg
+from pathjudge.render.folder import writing
+from pathjudge.render.table import Table
+from pathjudge.tabular.writer import write_csv, write_xlsx
+
+
+def exported(draw: Draw, tables: Mapping[str, Table]) -> dict[str, bytes]:
+    """Figures as SVG and PDF, and tables as CSV, LaTeX and XLSX, by the names of their files."""
+    from pathjudge.render.pdf import figures_as_pdf
+
+    sheets = {name: table.numbers() for name, table in tables.items()}
+    files = {f"figures/{name}.svg": svg(each).encode() for name, each in draw(str).items()}
+    files |= {f"figures/{name}.pdf": data for name, data in figures_as_pdf(draw).items()}
+    for name, table in tables.items():
+        write_csv(text := io.StringIO(newline=""), *sheets[name])
+        files[f"tables/{name}.csv"] = text.getvalue().encode()
+        files[f"tables/{name}.tex"] = table.latex(name).encode()
+    with writing(Path("tables.xlsx")):
+        write_xlsx(book := io.BytesIO(), sheets)
+    return files | {"tables.xlsx": book.getvalue()}
