@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from pathjudge.config import Choices, Spec
 from pathjudge.db.database import Database
-from pathjudge.diagnosis.config import Choices, Spec, load_config
+from pathjudge.diagnosis.config import load_config
 from pathjudge.diagnosis.report.rebuild import rebuild_report
 from pathjudge.diagnosis.report.schema import Report
 from pathjudge.diagnosis.results.analysis import Analysis, read_analysis
@@ -57,7 +58,7 @@ def evaluate(
         judges=[judges] if isinstance(judges, str | Mapping) else judges,
         rubric=rubric,
         columns=columns or {},
-        analysis=_analysis(analysis),
+        analysis=_analysis(analysis).stated,
     )
     tables = [answers] if isinstance(answers, str | os.PathLike) else answers
     job = operation.Job(

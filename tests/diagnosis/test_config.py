@@ -1,6 +1,7 @@
 import pytest
 
-from pathjudge.diagnosis.config import Choices, load_config
+from pathjudge.config import Choices
+from pathjudge.diagnosis.config import load_config
 from pathjudge.errors import InputError
 
 FILE = """

@@ -10,6 +10,7 @@ from pathjudge.diagnosis.answers.stored import item_key
 from pathjudge.diagnosis.answers.uploaded import Submission
 from pathjudge.diagnosis.cases import datasets
 from pathjudge.diagnosis.cases.case import Case
+from pathjudge.diagnosis.frozen import get_run, run_lanes
 from pathjudge.diagnosis.grading import reviews
 from pathjudge.diagnosis.grading.grades import Entry, set_grade
 from pathjudge.diagnosis.grading.items import ensure_items, given_answers
@@ -17,7 +18,7 @@ from pathjudge.diagnosis.judging.rubric import default_rubric
 from pathjudge.diagnosis.judging.verdicts import link_verdicts
 from pathjudge.diagnosis.report.build import build_report
 from pathjudge.diagnosis.results.analysis import Analysis
-from pathjudge.diagnosis.runs.create import Plan, create_run, get_run, run_lanes
+from pathjudge.diagnosis.runs.create import Plan, create_run
 from pathjudge.inference.model import Model
 from pathjudge.scale import Mark
 

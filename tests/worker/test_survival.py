@@ -26,7 +26,7 @@ import pathjudge
 from pathjudge.db.database import Database
 from pathjudge.db.migrate import HEAD
 from pathjudge.db.tables import Answer, Grade, Lane, Verdict
-from pathjudge.diagnosis.runs.create import get_run
+from pathjudge.diagnosis.frozen import get_run
 from pathjudge.settings import load_settings
 from pathjudge.web.app import create_app
 from pathjudge.web.context import Service

@@ -1,0 +1,1 @@
+"""Keeping a service: its users, its backups and its monitoring."""

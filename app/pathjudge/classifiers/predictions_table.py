@@ -13,11 +13,11 @@ import numpy as np
 from pathjudge import limits
 from pathjudge.classifiers.probabilities import PATTERN, PREFIX, read_probabilities
 from pathjudge.classifiers.task import Classifier, Predictions, Task, task_titles
-from pathjudge.diagnosis.cases.groups import NOT_STATED, group_values
 from pathjudge.errors import InputError, Problem
 from pathjudge.stats.arrays import Flags, Floats
 from pathjudge.stats.classification import NO_CLASS
 from pathjudge.tabular.columns import Column, attribute_name, check_overrides
+from pathjudge.tabular.groups import NOT_STATED, group_values
 from pathjudge.tabular.reader import Row, Table, TableOptions
 from pathjudge.tabular.sources import Upload, open_table
 from pathjudge.tabular.writer import Cell

@@ -46,9 +46,10 @@ def audit(
     if (graded is not None) + probes + (review is not None) != 1:
         raise typer.BadParameter("give one of: a table of graded answers, --probes, --review.")
     from pathjudge.cli.display import show_table, working
+    from pathjudge.config import Choices, read_text
     from pathjudge.diagnosis.audits import start as audits
     from pathjudge.diagnosis.audits.page import claim_for_audit, kinds_table, summary_table
-    from pathjudge.diagnosis.config import Choices, load_config, read_text
+    from pathjudge.diagnosis.config import load_config
     from pathjudge.tabular.columns import parse_overrides
     from pathjudge.tabular.reader import TableOptions
 

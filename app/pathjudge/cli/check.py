@@ -27,9 +27,10 @@ def check(
     """Tell in seconds whether each model or judge works. No patient data is sent."""
     if not (either or model or judge or config):
         raise typer.BadParameter("name a model, as in medgemma@http://gpu:8000/v1.")
+    from pathjudge.config import Choices
     from pathjudge.db.states import LaneRole
     from pathjudge.diagnosis.check import check_model
-    from pathjudge.diagnosis.config import Choices, load_config
+    from pathjudge.diagnosis.config import load_config
     from pathjudge.inference.identity import Served, shared_models
 
     choices = Choices(

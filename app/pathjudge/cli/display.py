@@ -22,6 +22,7 @@ from rich.table import Table as Grid
 from pathjudge.cli.console import INTERRUPTED, messages, say, stop_on_terminate
 from pathjudge.db.database import Database
 from pathjudge.db.states import ACTIVE_RUN, LaneRole
+from pathjudge.diagnosis.report import notices
 from pathjudge.diagnosis.report.findings_schema import Cell
 from pathjudge.diagnosis.report.schema import Report
 from pathjudge.diagnosis.report.tables import replies_table
@@ -146,7 +147,7 @@ def show_report(report: Report) -> None:
     out = _results()
     for alarm in report.plausibility.alarms:
         out.print(f"Warning: {printable(alarm)}", style="bold red", soft_wrap=True)
-    if notice := wording.incomplete_notice(report):
+    if notice := notices.incomplete_notice(report):
         out.print(notice, style="bold red", soft_wrap=True)
         for each in report.unresolved:
             line = f"  {each.model}, {plural(each.count, 'case')}: {each.cause}"
@@ -156,8 +157,8 @@ def show_report(report: Report) -> None:
     for attribute in _BREAKDOWNS:
         if attribute in report.models[0].by:
             _show(_breakdown(report, attribute))
-    notices = wording.withheld_notice(report), wording.reuse_notice(report)
-    for line in filter(None, [*report.summary, *report.lesser_warnings(), *notices]):
+    closing = notices.withheld_notice(report), notices.reuse_notice(report)
+    for line in filter(None, [*report.summary, *report.lesser_warnings(), *closing]):
         out.print(printable(line), soft_wrap=True)
 
 
@@ -174,7 +175,7 @@ def _leaderboard(report: Report) -> Grid:
     grid = _grid("model", *first, "judge-scored", "95% interval", "ties", *Outcome)
     for model in report.ranked():
         counts = [str(getattr(model.counts, outcome)) for outcome in Outcome]
-        figures = [wording.judge_scored(model), wording.interval(model.accuracy)]
+        figures = [notices.judge_scored(model), wording.interval(model.accuracy)]
         if first and model.corrected:
             figures[:0] = wording.percent(model.corrected.value), wording.interval(model.corrected)
         grid.add_row(model.name, *figures, model.ties, *counts)

@@ -98,7 +98,8 @@ def evaluate(
         raise typer.BadParameter("give a model with --model, or its answers with --answers.")
     if random_sample and not grades:
         raise typer.BadParameter("--random-sample needs --grades.")
-    from pathjudge.diagnosis.config import Choices, load_config, read_text
+    from pathjudge.config import Choices, read_text
+    from pathjudge.diagnosis.config import load_config
     from pathjudge.diagnosis.evaluate import Job
     from pathjudge.tabular.columns import parse_overrides
     from pathjudge.tabular.reader import TableOptions
@@ -123,7 +124,7 @@ def evaluate(
         columns=parse_overrides(column or ()),
         analysis=analysis.parse(
             margin, cohorts, adjust_for, difficulty_order, cross, group, image_control, width, by
-        ),
+        ).stated,
     )
     table = TableOptions(sheet=sheet, encoding=encoding)
     who = load_config(config, choices)

@@ -101,7 +101,7 @@ def patches(
     from pathjudge.classifiers.patches.robustness import parse_changes
     from pathjudge.classifiers.report.files import claim_for_benchmark
     from pathjudge.cli.display import working
-    from pathjudge.diagnosis.config import Choices
+    from pathjudge.config import Choices
     from pathjudge.settings import load_settings
     from pathjudge.tabular.columns import parse_overrides
     from pathjudge.tabular.reader import TableOptions

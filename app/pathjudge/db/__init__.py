@@ -1,0 +1,1 @@
+"""Transactions on SQLite and Postgres, the ORM's tables, and their migrations."""

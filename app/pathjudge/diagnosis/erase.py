@@ -11,7 +11,7 @@ from pathjudge.db import tables as t
 from pathjudge.db.database import Database, chunks
 from pathjudge.db.states import LaneState
 from pathjudge.diagnosis.cases.datasets import erasure_digest, get_dataset
-from pathjudge.diagnosis.runs.create import get_run, run_lanes
+from pathjudge.diagnosis.frozen import get_run, run_lanes
 from pathjudge.errors import NotFoundError
 from pathjudge.worker.queues import Queues
 

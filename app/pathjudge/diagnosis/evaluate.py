@@ -16,13 +16,14 @@ from pathjudge.diagnosis.cases import case, datasets
 from pathjudge.diagnosis.cases.importing import store_table
 from pathjudge.diagnosis.cases.intake import ImageRule, Intake, read_cases
 from pathjudge.diagnosis.config import Config
+from pathjudge.diagnosis.frozen import get_run
 from pathjudge.diagnosis.grading import imports
 from pathjudge.diagnosis.report.build import build_report
 from pathjudge.diagnosis.report.files import claim_for_report, stale_exports, write_report
 from pathjudge.diagnosis.report.schema import Report
 from pathjudge.diagnosis.results.analysis import check_analysis
 from pathjudge.diagnosis.runs.command import Observer, check_needs, run_to_its_end
-from pathjudge.diagnosis.runs.create import Plan, create_run, get_run
+from pathjudge.diagnosis.runs.create import Plan, create_run
 from pathjudge.errors import InputError
 from pathjudge.tabular.columns import check_overrides
 from pathjudge.tabular.reader import TableOptions

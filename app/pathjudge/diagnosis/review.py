@@ -10,10 +10,10 @@ from sqlalchemy.orm import Session
 from pathjudge.admin.accounts import tokens, users
 from pathjudge.db.tables import Review, User
 from pathjudge.db.types import now
+from pathjudge.diagnosis.frozen import get_run
 from pathjudge.diagnosis.grading import reviews
 from pathjudge.diagnosis.grading.reviews import ReviewKind
 from pathjudge.diagnosis.results.outcomes import load_outcomes
-from pathjudge.diagnosis.runs.create import get_run
 from pathjudge.errors import ConflictError, NotFoundError
 from pathjudge.inference.model import Name
 from pathjudge.roles import Role

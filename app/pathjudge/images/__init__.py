@@ -1,0 +1,1 @@
+"""Turn any image into the JPEG that a model sees."""

@@ -1,0 +1,1 @@
+"""Calling models, on a server or in this process. It knows no database and no case."""

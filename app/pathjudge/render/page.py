@@ -1,45 +1,19 @@
-"""report.html: one file with no script and nothing to fetch."""
+"""A report as a page: one file with no script and nothing to fetch."""
 
 import re
-from collections import defaultdict
 from functools import cache
 
 import jinja2
 from markupsafe import Markup, escape
 
-from pathjudge.diagnosis.report.figures import draw_figures
-from pathjudge.diagnosis.report.findings_schema import Crossed, PooledCell
-from pathjudge.diagnosis.report.schema import Report
-from pathjudge.diagnosis.report.summary_of_cases import whose
-from pathjudge.diagnosis.report.tables import report_tables
 from pathjudge.render import wording
 from pathjudge.render.drawing import svg
 from pathjudge.text import plural, printable
 
 
-def render_report(report: Report) -> str:
-    drawings, tables = draw_figures(report), report_tables(report)
-    return render_page("report.html", report=report, drawings=drawings, tables=tables)
-
-
-def render_page(template: str, **values: object) -> str:
-    return printable(_environment().get_template(template).render(**values))
-
-
-def _prompts(report: Report) -> dict[str, list[str]]:
-    """The models that got each prompt."""
-    prompts = defaultdict(list)
-    for run in report.all_runs():
-        for name, settings in run.settings("model").items():
-            prompts[settings["prompt"]].append(name)
-    return prompts
-
-
-def _crossed_rows(crossed: Crossed) -> dict[str, dict[str, PooledCell]]:
-    rows: dict[str, dict[str, PooledCell]] = defaultdict(dict)
-    for cell in crossed.cells:
-        rows[cell.values[0]][cell.values[1]] = cell.pooled
-    return rows
+def render_page(package: str, template: str, **values: object) -> str:
+    """From a package's own templates, which may include those beside this module."""
+    return printable(_environment(package).get_template(template).render(**values))
 
 
 def _breaking(text: str) -> str:
@@ -81,16 +55,9 @@ def page_environment(*packages: str) -> jinja2.Environment:
 
 
 @cache
-def _environment() -> jinja2.Environment:
-    environment = page_environment(
-        "pathjudge.render",
-        "pathjudge.diagnosis.report",
-        "pathjudge.diagnosis.audits",
-        "pathjudge.classifiers.report",
-    )
+def _environment(package: str) -> jinja2.Environment:
+    environment = page_environment(package, __package__)
     environment.filters.update(stacked=_stacked, breaking=_breaking, svg=lambda d: Markup(svg(d)))
     environment.filters.update(setting=_setting)
-    environment.globals.update(
-        wording=wording, whose=whose, prompts=_prompts, crossed_rows=_crossed_rows
-    )
+    environment.globals.update(wording=wording)
     return environment

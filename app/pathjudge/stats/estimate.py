@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from pydantic import BaseModel
+
 Z = 1.959964
 """The normal quantile for 95% intervals."""
 
@@ -22,3 +24,8 @@ class Estimate:
     low: float | None = None
     high: float | None = None
     reason: str | None = None
+
+
+class Ranks(BaseModel):
+    best: int
+    worst: int

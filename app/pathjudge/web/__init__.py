@@ -1,0 +1,1 @@
+"""The service: it checks access, calls a feature, and shows the result."""

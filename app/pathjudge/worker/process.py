@@ -16,7 +16,7 @@ from pathjudge.classifiers.slides.desk import SlideDesk
 from pathjudge.db.database import Database
 from pathjudge.db.states import ACTIVE_LANE, ACTIVE_RUN, RunStatus
 from pathjudge.db.tables import Lane, Run
-from pathjudge.diagnosis.runs.create import lane_model
+from pathjudge.diagnosis.frozen import lane_model
 from pathjudge.diagnosis.runs.lanes import stop_run
 from pathjudge.diagnosis.runs.shift import Tools
 from pathjudge.diagnosis.runs.turn import work_lane

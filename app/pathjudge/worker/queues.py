@@ -17,7 +17,7 @@ from pathjudge.classifiers.slides.jobs import QUEUE_PREFIX, JobState
 from pathjudge.db.database import Database
 from pathjudge.db.states import LaneRole, LaneState
 from pathjudge.db.tables import Lane, SlideJob
-from pathjudge.diagnosis.runs.create import lane_model
+from pathjudge.diagnosis.frozen import lane_model
 from pathjudge.inference.model import Model
 from pathjudge.text import digest
 

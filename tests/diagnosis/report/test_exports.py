@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 
 from pathjudge.diagnosis.report.build import build_report
 from pathjudge.diagnosis.report.files import write_report
-from pathjudge.render.page import render_report
+from pathjudge.diagnosis.report.page import render_report
 from tests.support.lab import unavailable
 from tests.support.stored import Said, make_cases
 

@@ -8,9 +8,9 @@ from sqlalchemy import delete, update
 
 from pathjudge.db.tables import Run, RunCase
 from pathjudge.diagnosis.report.figures import draw_figures
+from pathjudge.diagnosis.report.page import render_report
 from pathjudge.diagnosis.report.tables import report_tables
 from pathjudge.render.drawing import Text
-from pathjudge.render.page import render_report
 from tests.support.stored import Said, make_cases
 
 

@@ -1,0 +1,1 @@
+"""Zero-shot classification of labelled patches. `benchmark.py` is the command."""

@@ -24,7 +24,7 @@ from pathjudge.classifiers.report.build import Result, build_benchmark
 from pathjudge.classifiers.report.schema import Section
 from pathjudge.classifiers.score import first_warnings
 from pathjudge.classifiers.task import Classifier, Count, Task
-from pathjudge.diagnosis.config import Choices, load_config, read_text
+from pathjudge.config import Choices, ConfigFile, build_models, read_config, read_text
 from pathjudge.errors import InputError, Problem
 from pathjudge.images.prepare import read_rgb
 from pathjudge.inference.calls import EndpointError
@@ -67,7 +67,9 @@ def patch_models(specs: Sequence[str], config: Path | None, choices: Choices) ->
     ours = [spec for spec in specs if not spec.startswith(OPEN_CLIP)]
     models: list[PatchModel] = [
         from_transformers(model) if model.in_process else model
-        for model in load_config(config, replace(choices, models=ours)).models
+        for model in build_models(
+            config, read_config(config, ConfigFile), replace(choices, models=ours)
+        )[0]
     ]
     filed = len(models) - len(ours)
     for at, spec in enumerate(specs):

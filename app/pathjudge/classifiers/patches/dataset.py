@@ -13,10 +13,10 @@ from pathjudge.classifiers.predictions_table import (
     no_label,
     patients_of,
 )
-from pathjudge.diagnosis.cases.groups import NOT_STATED, group_values
 from pathjudge.errors import InputError, Problem
 from pathjudge.tabular.columns import Column, check_overrides
 from pathjudge.tabular.files import Folder, locate
+from pathjudge.tabular.groups import NOT_STATED, group_values
 from pathjudge.tabular.reader import Table, TableOptions
 from pathjudge.tabular.sources import open_table
 from pathjudge.text import group_key, is_missing, plural, shorten, storable

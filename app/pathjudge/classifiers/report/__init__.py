@@ -1,0 +1,1 @@
+"""The one report that patches, slides and `score` all end in."""

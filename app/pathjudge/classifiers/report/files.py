@@ -26,6 +26,7 @@ def claim_for_benchmark(folder: Path, *inputs: Path | None, exports: bool) -> No
 def render_benchmark(result: Result) -> str:
     report = result.report
     return render_page(
+        __package__,
         "benchmark.html",
         report=report,
         drawings=benchmark_figures(report),

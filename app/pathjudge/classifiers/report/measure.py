@@ -22,8 +22,6 @@ from pathjudge.classifiers.report.schema import (
     VariantResult,
 )
 from pathjudge.classifiers.task import Classifier, Predictions, Task
-from pathjudge.diagnosis.cases.groups import group_values
-from pathjudge.diagnosis.report.schema import Ranks
 from pathjudge.stats.arrays import Integers, patient_numbers
 from pathjudge.stats.calibration import Calibration, calibration
 from pathjudge.stats.classification import (
@@ -35,8 +33,9 @@ from pathjudge.stats.classification import (
     metric_value,
 )
 from pathjudge.stats.comparisons import holm_with_gaps, rank_ranges, tie_letters
-from pathjudge.stats.estimate import ALPHA, Estimate
+from pathjudge.stats.estimate import ALPHA, Estimate, Ranks
 from pathjudge.stats.resampling import DRAWS
+from pathjudge.tabular.groups import group_values
 
 # The least p is 2 / draws, which must stay well under the threshold after Holm's adjustment.
 _DRAWS_PER_TEST = 200

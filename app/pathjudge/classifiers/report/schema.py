@@ -5,10 +5,9 @@ from datetime import datetime
 from pydantic import BaseModel, Field, JsonValue
 
 from pathjudge.classifiers.task import Family, Kind, Unit, task_titles
-from pathjudge.diagnosis.report.schema import Ranks
 from pathjudge.stats.calibration import Bin
 from pathjudge.stats.classification import Metric
-from pathjudge.stats.estimate import Estimate
+from pathjudge.stats.estimate import Estimate, Ranks
 
 MAIN = "it is the main result"
 """Why the change of one variant has no interval."""

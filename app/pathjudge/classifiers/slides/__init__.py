@@ -1,0 +1,1 @@
+"""Whole slides, by multiple-instance learning. The commands are `embed`, `train` and `predict`."""

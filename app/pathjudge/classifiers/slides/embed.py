@@ -23,14 +23,15 @@ from pathjudge.classifiers.slides.slide import check_colours
 from pathjudge.classifiers.slides.tiling import Embedding, Tiling
 from pathjudge.db.database import Database
 from pathjudge.db.tables import SlideJob
-from pathjudge.diagnosis.runs.command import Counting, wait_until
 from pathjudge.errors import InputError, Problem
 from pathjudge.inference.encoder import Encoder
 from pathjudge.inference.encoder_weights import EncoderWeights
+from pathjudge.observer import Observer
 from pathjudge.render.folder import prepare_folder
 from pathjudge.text import plural
 from pathjudge.worker.process import Worker
 from pathjudge.worker.queues import Queues
+from pathjudge.worker.waiting import wait_until
 
 _MOST_ENLARGEMENT = 1.1
 
@@ -56,7 +57,7 @@ class Embedded:
     warnings: list[Problem] = field(default_factory=list)
 
 
-def embed(db: Database, request: Request, observer: Counting) -> Embedded:
+def embed(db: Database, request: Request, observer: Observer) -> Embedded:
     slides, others = find_slides(request.slides)
     kinds = ", ".join(sorted({path.suffix or path.name for path in others})[:8])
     passed = f", and passed over {plural(len(others), 'other file')} ({kinds})" if others else ""
@@ -166,7 +167,7 @@ def _is_done(order: Order) -> bool:
 
 
 def _work(
-    db: Database, orders: Sequence[Order], weights: EncoderWeights, observer: Counting
+    db: Database, orders: Sequence[Order], weights: EncoderWeights, observer: Observer
 ) -> Sequence[SlideJob]:
     folder = mark_folder(orders[0].out)
     queue, names = orders[0].queue(folder), {order.path.stem for order in orders}

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pathjudge import limits
 from pathjudge.classifiers.slides.files import slide_key
-from pathjudge.diagnosis.cases.groups import group_values
 from pathjudge.errors import InputError, Problem
 from pathjudge.tabular.columns import Column, check_overrides
+from pathjudge.tabular.groups import group_values
 from pathjudge.tabular.header import NoHeaderError
 from pathjudge.tabular.reader import Table, TableOptions
 from pathjudge.tabular.sources import open_table

@@ -19,8 +19,8 @@ from pathjudge.classifiers.slides.network import predict as predict_slide
 from pathjudge.classifiers.slides.patients import majority_labels, majority_prediction, slides_of
 from pathjudge.classifiers.slides.recipe import Pooling
 from pathjudge.classifiers.slides.saved import Card, load_model
-from pathjudge.diagnosis.runs.command import Counting
 from pathjudge.errors import InputError, Problem
+from pathjudge.observer import Observer
 from pathjudge.render.folder import claim_folder, one_of, replace_files
 from pathjudge.stats.arrays import Floats
 from pathjudge.tabular.reader import Table, TableOptions
@@ -43,7 +43,7 @@ class Request:
     skip_missing: bool = False
 
 
-def predict(request: Request, observer: Counting) -> Rows:
+def predict(request: Request, observer: Observer) -> Rows:
     """Returns the rows of the predictions."""
     card, networks = load_model(request.model)
     slides = find_slides([request.slides])[0] if request.slides else None
@@ -80,7 +80,7 @@ def predict(request: Request, observer: Counting) -> Rows:
     return tables[PREDICTIONS]
 
 
-def _chosen(request: Request, card: Card, observer: Counting) -> dict[Entry, Path]:
+def _chosen(request: Request, card: Card, observer: Observer) -> dict[Entry, Path]:
     """The slides of the table, with their labels as the model's classes, or else all."""
     found = find_features(request.features)
     if request.labels is None:
@@ -104,7 +104,7 @@ def _with_features(
     entries: Sequence[Entry],
     found: dict[str, list[Path]],
     request: Request,
-    observer: Counting,
+    observer: Observer,
 ) -> dict[Entry, Path]:
     paths = cohort.with_features(table, entries, found, skip_missing=request.skip_missing)
     if missing := [entry.slide for entry in entries if entry not in paths]:

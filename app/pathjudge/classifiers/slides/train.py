@@ -19,7 +19,7 @@ from pathjudge.classifiers.slides.results import Fitted, by_slide_and_patient, f
 from pathjudge.classifiers.slides.study import Sources, Study, read_study
 from pathjudge.classifiers.task import Task
 from pathjudge.db.database import Database
-from pathjudge.diagnosis.runs.command import Counting
+from pathjudge.observer import Observer
 from pathjudge.render.folder import claim_folder, one_of, replace_files
 from pathjudge.stats.arrays import Floats
 from pathjudge.tabular.writer import write_csv
@@ -46,7 +46,7 @@ class Request:
     exports: bool
 
 
-def train(db: Database, request: Request, observer: Counting) -> BenchmarkReport:
+def train(db: Database, request: Request, observer: Observer) -> BenchmarkReport:
     sources, recipe, out = request.sources, request.recipe, request.out
     name = benchmarks.benchmark_name(request.name, sources.labels.name)
     slides = find_slides([request.slides])[0] if request.slides else None
@@ -122,7 +122,7 @@ def _save(study: Study, models: Sequence[Fitted], out: Path) -> None:
 
 
 def _draw(
-    models: Sequence[Fitted], slides: Mapping[str, Path] | None, out: Path, observer: Counting
+    models: Sequence[Fitted], slides: Mapping[str, Path] | None, out: Path, observer: Observer
 ) -> Drawn:
     attention: dict[Path, tuple[FeatureFile, dict[str, Floats]]] = {}
     for model in models:

@@ -107,7 +107,9 @@ def render_audit(report: AuditReport) -> str:
         cost_table(report),
         *map(_disagreements, report.judges),
     ]
-    return render_page("audit.html", report=report, tables=[t for t in tables if t and t.rows])
+    return render_page(
+        __package__, "audit.html", report=report, tables=[t for t in tables if t and t.rows]
+    )
 
 
 def claim_for_audit(folder: Path, table: Path | None) -> None:

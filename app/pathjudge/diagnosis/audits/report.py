@@ -12,6 +12,7 @@ from pathjudge.db.database import Database
 from pathjudge.db.states import RunStatus
 from pathjudge.db.tables import Audit, Lane, LaneVerdict, Verdict
 from pathjudge.diagnosis.audits.labels import Label, Source, labels, ungraded
+from pathjudge.diagnosis.frozen import lane_model
 from pathjudge.diagnosis.judging.jury import jury_verdict
 from pathjudge.diagnosis.judging.prompt import rubric_version
 from pathjudge.diagnosis.judging.rubric import parse_rubric
@@ -21,7 +22,6 @@ from pathjudge.diagnosis.report.caveats import of_judges
 from pathjudge.diagnosis.report.plausibility import served_judges
 from pathjudge.diagnosis.results.answers import JudgedAnswer, read_answers
 from pathjudge.diagnosis.results.outcomes import load_outcomes
-from pathjudge.diagnosis.runs.create import lane_model
 from pathjudge.inference.identity import mistaken_models
 from pathjudge.scale import Level, Outcome
 from pathjudge.text import plural, words

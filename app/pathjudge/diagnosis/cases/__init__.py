@@ -1,0 +1,1 @@
+"""Cases and datasets: from a user's table to stored versions."""

@@ -1,13 +1,12 @@
 """Which cases belong together under each attribute."""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from pathjudge.diagnosis.cases.case import Case
+from pathjudge.tabular.groups import NOT_STATED, Groups, group_values
 from pathjudge.text import group_key
 
-NOT_STATED = "(not stated)"
 _ALWAYS_SHOWN = ("region", "organ", "country", "difficulty", "sex", "stain")
 _IDENTIFYING = re.compile(
     r"(other_)?(patient(_?(id|no|number|code|name|initials))?|(first_|last_|full_|sur)?name"
@@ -15,24 +14,9 @@ _IDENTIFYING = re.compile(
 )
 _SERIAL = re.compile("[0-9]{5}")
 
-Groups = dict[str, list[int]]
-"""The positions of the cases that have each value."""
-
 
 def group_cases(cases: Sequence[Case], attribute: str) -> Groups:
     return group_values([case.attributes.get(attribute, NOT_STATED) for case in cases])
-
-
-def group_values(values: Sequence[str]) -> Groups:
-    """Spellings that differ in case or spaces are one group, under the most common of them."""
-    members: Groups = defaultdict(list)
-    spellings: dict[str, Counter[str]] = defaultdict(Counter)
-    for position, written in enumerate(values):
-        value = " ".join(written.split())
-        members[key := group_key(value)].append(position)
-        spellings[key][value] += 1
-    groups = {_usual(spellings[key]): positions for key, positions in members.items()}
-    return {value: groups[value] for value in sorted(groups, key=_natural_order)}
 
 
 def breakdowns(
@@ -70,15 +54,3 @@ def _few_share(people: Mapping[str, int]) -> bool:
     rare = [n for value, n in people.items() if n < (20 if _SERIAL.search(value) else fewest)]
     are_oddities = len(rare) <= 5 and 5 * sum(rare) < sum(people.values())
     return 2 * len(rare) > len(people) and not are_oddities
-
-
-def _usual(spellings: Counter[str]) -> str:
-    """Among equally common spellings, the choice must not depend on the order of the rows."""
-    return min(
-        spellings, key=lambda s: (-spellings[s], not s.isascii(), s.endswith("."), s.isupper(), s)
-    )
-
-
-def _natural_order(value: str) -> tuple[bool, list[str]]:
-    parts = re.split(r"([0-9]+)", value.casefold())
-    return value == NOT_STATED, [part.zfill(20) if part.isdigit() else part for part in parts]

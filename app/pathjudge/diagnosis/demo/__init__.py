@@ -1,0 +1,1 @@
+"""Four bundled cases, and the evaluation that `pathjudge demo` runs on them."""

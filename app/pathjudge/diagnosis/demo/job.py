@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from pathjudge.diagnosis.config import Choices, load_config
+from pathjudge.config import Choices
+from pathjudge.diagnosis.config import load_config
 from pathjudge.diagnosis.evaluate import Job
 
 SAMPLE = Path(__file__).parent / "sample" / "cases.csv"

@@ -1,0 +1,1 @@
+"""Pathologists' blinded grades, and the random samples that they are given on."""

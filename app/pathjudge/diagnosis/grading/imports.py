@@ -11,11 +11,11 @@ from sqlalchemy.orm import Session
 from pathjudge.db.tables import Audit, Grade, Item, Review, ReviewCase, ReviewItem, Run
 from pathjudge.db.types import now
 from pathjudge.diagnosis.cases.case import CASE_ID_ALIASES
+from pathjudge.diagnosis.frozen import frozen_cases
 from pathjudge.diagnosis.grading.entries import NOTE_COLUMNS, read_entry
 from pathjudge.diagnosis.grading.grades import Entry, set_grade, usual_spellings
 from pathjudge.diagnosis.grading.items import Given, ensure_items, given_answers
 from pathjudge.diagnosis.grading.reviews import ReviewKind, new_review, queue_answers
-from pathjudge.diagnosis.runs.create import frozen_cases
 from pathjudge.errors import InputError
 from pathjudge.tabular.columns import Column
 from pathjudge.tabular.reader import Table, TableOptions

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from pathjudge.db.database import chunks, insert
 from pathjudge.db.tables import Answer, CaseVersion, Item, Lane, LaneAnswer, Run
 from pathjudge.diagnosis.answers.signatures import unsigned
-from pathjudge.diagnosis.runs.create import model_names, run_lanes
+from pathjudge.diagnosis.frozen import model_names, run_lanes
 
 
 @dataclass(frozen=True)

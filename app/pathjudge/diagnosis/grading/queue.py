@@ -22,9 +22,9 @@ from pathjudge.db.tables import (
     User,
 )
 from pathjudge.db.types import now
+from pathjudge.diagnosis.frozen import run_rubric
 from pathjudge.diagnosis.grading.grades import Entry, set_grade
 from pathjudge.diagnosis.grading.reviews import get_review
-from pathjudge.diagnosis.runs.create import run_rubric
 from pathjudge.errors import ConflictError, NotFoundError
 from pathjudge.scale import Mark
 from pathjudge.text import digest

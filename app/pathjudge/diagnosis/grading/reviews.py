@@ -21,10 +21,10 @@ from pathjudge.db.tables import (
 )
 from pathjudge.diagnosis.cases.case import Case
 from pathjudge.diagnosis.cases.groups import group_cases
+from pathjudge.diagnosis.frozen import frozen_cases, get_run
 from pathjudge.diagnosis.grading.grades import gradings
 from pathjudge.diagnosis.grading.items import Given, ensure_items, given_answers
 from pathjudge.diagnosis.grading.sampling import draw
-from pathjudge.diagnosis.runs.create import frozen_cases, get_run
 from pathjudge.errors import ConflictError, InputError, NotFoundError
 from pathjudge.roles import Role
 from pathjudge.text import digest

@@ -1,0 +1,1 @@
+"""Judges and their verdicts: the protocol, its kinds, the rubric and the jury."""

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pathjudge.db.database import Database
-from pathjudge.diagnosis.cases.groups import Groups
 from pathjudge.diagnosis.grading.grades import Grading
 from pathjudge.diagnosis.grading.reviews import ReviewKind
 from pathjudge.diagnosis.report.agreement_schema import (
@@ -26,6 +25,7 @@ from pathjudge.diagnosis.results.scores import Scores
 from pathjudge.scale import Level
 from pathjudge.stats.agreement import case_tables, judge_agreement, kappa, krippendorff_alpha
 from pathjudge.stats.estimate import Estimate
+from pathjudge.tabular.groups import Groups
 
 _SCALE = tuple(Level)
 

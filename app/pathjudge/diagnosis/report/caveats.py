@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy.orm import Session
 
-from pathjudge.diagnosis.cases.groups import NOT_STATED, group_cases
+from pathjudge.diagnosis.cases.groups import group_cases
+from pathjudge.diagnosis.frozen import lane_model, run_rubric
 from pathjudge.diagnosis.grading.reviews import ReviewKind
 from pathjudge.diagnosis.judging.jury import is_split
 from pathjudge.diagnosis.judging.offline.evidence import AGREEMENT
@@ -14,8 +15,8 @@ from pathjudge.diagnosis.judging.rubric import default_rubric, parse_rubric
 from pathjudge.diagnosis.report.agreement_schema import SampleRecord
 from pathjudge.diagnosis.report.schema import Report, Unresolved, Usage
 from pathjudge.diagnosis.results.outcomes import Outcomes
-from pathjudge.diagnosis.runs.create import lane_model, run_rubric
 from pathjudge.render.wording import listed
+from pathjudge.tabular.groups import NOT_STATED
 from pathjudge.text import plural
 
 

@@ -3,11 +3,11 @@
 from pathjudge.db.database import Database
 from pathjudge.db.states import ACTIVE_RUN, LaneRole
 from pathjudge.db.tables import Run
+from pathjudge.diagnosis.frozen import lane_model, listed_runs, run_lanes
 from pathjudge.diagnosis.judging.jury import jury_key
 from pathjudge.diagnosis.report.schema import Change, Changes
 from pathjudge.diagnosis.results.answers import judges_reason, read_answers
 from pathjudge.diagnosis.results.outcomes import Outcomes, Result, load_outcomes
-from pathjudge.diagnosis.runs.create import lane_model, listed_runs, run_lanes
 from pathjudge.scale import Level, Outcome
 
 _RUNS_SEARCHED = 50

@@ -6,13 +6,13 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from pathjudge.diagnosis.cases.groups import NOT_STATED
 from pathjudge.diagnosis.report.findings_schema import CohortComparison, Cohorts
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.stats.arrays import Flags, Floats
 from pathjudge.stats.comparisons import holm_with_gaps
 from pathjudge.stats.estimate import FEWEST
 from pathjudge.stats.subgroups import cohort_difference
+from pathjudge.tabular.groups import NOT_STATED
 
 _UNKNOWN = -1
 

@@ -4,11 +4,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, aliased
 
 from pathjudge.db.tables import Answer, Lane, LaneAnswer, Run
-from pathjudge.diagnosis.cases.groups import Groups
+from pathjudge.diagnosis.frozen import lane_model
 from pathjudge.diagnosis.report.schema import AnalysisRecord
 from pathjudge.diagnosis.results.analysis import Analysis, read_analysis
 from pathjudge.diagnosis.results.outcomes import Outcomes
-from pathjudge.diagnosis.runs.create import lane_model
+from pathjudge.tabular.groups import Groups
 from pathjudge.text import group_key
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from pathjudge.diagnosis.cases.groups import NOT_STATED
 from pathjudge.diagnosis.report.findings_schema import Difficulty, DifficultyLevel, Step, Trend
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.analysis import Analysis
@@ -13,6 +12,7 @@ from pathjudge.stats.distributions import normal_tail
 from pathjudge.stats.estimate import FEWEST
 from pathjudge.stats.proportions import mean_score
 from pathjudge.stats.subgroups import shape_across_levels
+from pathjudge.tabular.groups import NOT_STATED
 from pathjudge.text import group_key
 
 _RUNGS = (

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from pathjudge.diagnosis.report.controls import oriented
 from pathjudge.diagnosis.report.findings_schema import Cell, Comparison, PooledCell
+from pathjudge.diagnosis.report.notices import judge_scored, ranks
 from pathjudge.diagnosis.report.schema import ModelReport, Report
 from pathjudge.diagnosis.report.summary_of_cases import margin_notice, pooled_scores, whose
 from pathjudge.render import plots
@@ -12,11 +13,9 @@ from pathjudge.render.drawing import BLUE, INK, ORANGE, PALE, SKY, SOFT, VERMILI
 from pathjudge.render.plots import ForestRow, Tile
 from pathjudge.render.wording import (
     difference_cell,
-    judge_scored,
     p_value,
     percent,
     points,
-    ranks,
     share_cell,
     spaced,
     verdict,

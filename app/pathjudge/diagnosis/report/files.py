@@ -6,6 +6,7 @@ from typing import TextIO
 
 from pathjudge.db.database import Database
 from pathjudge.diagnosis.report.figures import FIGURE_NAMES, draw_figures
+from pathjudge.diagnosis.report.page import render_report
 from pathjudge.diagnosis.report.schema import Report
 from pathjudge.diagnosis.report.tables import TABLE_NAMES, report_tables
 from pathjudge.diagnosis.results.answers import (
@@ -17,7 +18,6 @@ from pathjudge.diagnosis.results.answers import (
 from pathjudge.diagnosis.results.outcomes import Outcomes
 from pathjudge.render.exports import exported
 from pathjudge.render.folder import claim_folder, one_of, our_files, replacing
-from pathjudge.render.page import render_report
 from pathjudge.tabular.writer import Cell, write_csv, write_xlsx
 
 _FILES = one_of("report.html", "report.json", "answers.csv", "answers.jsonl")

@@ -11,9 +11,9 @@ from sqlalchemy import func, select
 from pathjudge.db.database import Database, chunks
 from pathjudge.db.tables import Answer, Lane, LaneVerdict, Verdict
 from pathjudge.diagnosis.answers.prompt import build_request
+from pathjudge.diagnosis.frozen import lane_model
 from pathjudge.diagnosis.report.schema import ImageEvidence, Plausibility, Replies
 from pathjudge.diagnosis.results.outcomes import Outcomes, Result
-from pathjudge.diagnosis.runs.create import lane_model
 from pathjudge.inference.identity import Served, mistaken_models, served_names
 from pathjudge.inference.replies import Ending, misses_image
 from pathjudge.scale import Outcome

@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import TypeVar
 
 from pathjudge.diagnosis.report.findings_schema import Comparison, GroupComparison
-from pathjudge.diagnosis.report.schema import Bounds, Counts, ModelReport, Ranks, ranked
+from pathjudge.diagnosis.report.schema import Bounds, Counts, ModelReport, ranked
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.scores import Scores, pool
 from pathjudge.stats.comparisons import (
@@ -17,7 +17,7 @@ from pathjudge.stats.comparisons import (
     tie_letters,
 )
 from pathjudge.stats.correction import compare_corrected
-from pathjudge.stats.estimate import ALPHA
+from pathjudge.stats.estimate import ALPHA, Ranks
 from pathjudge.stats.proportions import mean_score, wilson
 
 C = TypeVar("C", bound=Comparison)

@@ -11,11 +11,11 @@ from pathjudge.db.database import Database
 from pathjudge.db.states import LaneRole
 from pathjudge.db.tables import Dataset, Run, RunCase
 from pathjudge.db.types import LARGEST_ID
+from pathjudge.diagnosis.frozen import listed_runs, run_lanes
 from pathjudge.diagnosis.report.build import build_report
 from pathjudge.diagnosis.report.files import claim_for_report, write_report
 from pathjudge.diagnosis.report.schema import Report
 from pathjudge.diagnosis.results.analysis import Analysis
-from pathjudge.diagnosis.runs.create import listed_runs, run_lanes
 from pathjudge.errors import NotFoundError
 
 

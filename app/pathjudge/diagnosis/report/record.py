@@ -6,10 +6,10 @@ from sqlalchemy.orm import Session
 from pathjudge.db.states import LaneRole, RunStatus
 from pathjudge.db.tables import Answer, Lane, LaneAnswer, LaneVerdict, Run, Verdict
 from pathjudge.diagnosis.cases.datasets import get_dataset
+from pathjudge.diagnosis.frozen import frozen_cases, lane_model
 from pathjudge.diagnosis.judging.prompt import rubric_version
 from pathjudge.diagnosis.report.schema import DatasetRecord, RunRecord, Usage
 from pathjudge.diagnosis.results.outcomes import Outcomes
-from pathjudge.diagnosis.runs.create import frozen_cases, lane_model
 from pathjudge.text import digest
 
 

@@ -20,7 +20,7 @@ from pathjudge.diagnosis.report.findings_schema import (
     Pooled,
 )
 from pathjudge.scale import Level
-from pathjudge.stats.estimate import Estimate
+from pathjudge.stats.estimate import Estimate, Ranks
 
 
 class Counts(BaseModel):
@@ -34,11 +34,6 @@ class Counts(BaseModel):
 class Bounds(BaseModel):
     low: float
     high: float
-
-
-class Ranks(BaseModel):
-    best: int
-    worst: int
 
 
 class ModelReport(BaseModel):

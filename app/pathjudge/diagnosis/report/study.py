@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from pathjudge.diagnosis.cases.groups import Groups
 from pathjudge.diagnosis.report.findings_schema import Cell, PooledCell
 from pathjudge.diagnosis.results.analysis import Analysis
 from pathjudge.diagnosis.results.outcomes import Outcomes
@@ -15,6 +14,7 @@ from pathjudge.stats.arrays import Flags
 from pathjudge.stats.correction import Correction
 from pathjudge.stats.estimate import FEWEST, Estimate
 from pathjudge.stats.proportions import mean_score, wilson
+from pathjudge.tabular.groups import Groups
 
 
 @dataclass(frozen=True)

@@ -6,19 +6,10 @@ from math import ceil
 from pathjudge.diagnosis.report import summary_of_cases
 from pathjudge.diagnosis.report.controls import oriented
 from pathjudge.diagnosis.report.findings_schema import Comparison
+from pathjudge.diagnosis.report.notices import UNCHECKED, judge_scored
 from pathjudge.diagnosis.report.ranking import wins
 from pathjudge.diagnosis.report.schema import ModelReport, Report
-from pathjudge.render.wording import (
-    UNCHECKED,
-    coefficient,
-    gap,
-    interval,
-    judge_scored,
-    listed,
-    p_phrase,
-    percent,
-    points,
-)
+from pathjudge.render.wording import coefficient, gap, interval, listed, p_phrase, percent, points
 from pathjudge.stats.estimate import ALPHA, FEWEST
 from pathjudge.text import plural
 

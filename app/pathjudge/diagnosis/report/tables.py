@@ -6,9 +6,10 @@ from itertools import combinations
 from pathjudge.diagnosis.report import tables_of_cases, tables_of_grades
 from pathjudge.diagnosis.report.controls import oriented
 from pathjudge.diagnosis.report.findings_schema import Comparison
+from pathjudge.diagnosis.report.notices import ranks
 from pathjudge.diagnosis.report.schema import Report
 from pathjudge.render.table import Column, Table, Value
-from pathjudge.render.wording import ranks, spaced
+from pathjudge.render.wording import spaced
 from pathjudge.scale import Outcome
 from pathjudge.stats.estimate import Estimate
 

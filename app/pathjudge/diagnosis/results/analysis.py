@@ -6,10 +6,11 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from pathjudge.diagnosis.cases.case import COLUMNS, Case
-from pathjudge.diagnosis.cases.groups import Groups, breakdowns
+from pathjudge.diagnosis.cases.groups import breakdowns
 from pathjudge.errors import InputError, Problem
 from pathjudge.inference.model import Name, validation_messages
 from pathjudge.tabular.columns import attribute_name
+from pathjudge.tabular.groups import Groups
 from pathjudge.text import group_key
 
 

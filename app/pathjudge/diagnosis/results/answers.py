@@ -11,11 +11,11 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from pathjudge.db.database import Database, chunks
 from pathjudge.db.tables import Answer, Verdict
-from pathjudge.diagnosis.cases.groups import NOT_STATED
 from pathjudge.diagnosis.results.outcomes import Outcomes
 from pathjudge.errors import NotFoundError
 from pathjudge.inference.replies import why_no_answer
 from pathjudge.scale import Level, Outcome
+from pathjudge.tabular.groups import NOT_STATED
 from pathjudge.text import group_key
 
 Place = tuple[int, str]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pathjudge.db.tables import Lane, Run
 from pathjudge.diagnosis.cases.case import Case
-from pathjudge.diagnosis.runs.create import lane_model
+from pathjudge.diagnosis.frozen import lane_model
 from pathjudge.errors import InputError
 from pathjudge.text import plural
 

@@ -11,11 +11,11 @@ from pathjudge.db.states import LaneRole
 from pathjudge.db.tables import Answer, Item, Lane, LaneAnswer, LaneVerdict, Run, Verdict
 from pathjudge.diagnosis.answers.stored import IS_HELD
 from pathjudge.diagnosis.cases.case import Case
+from pathjudge.diagnosis.frozen import frozen_cases, get_run, run_lanes
 from pathjudge.diagnosis.grading.grades import Grading, gradings
 from pathjudge.diagnosis.grading.sample import Sample, best_sample
 from pathjudge.diagnosis.judging.jury import jury_verdict
 from pathjudge.diagnosis.results.joining import check_comparable, distinct_names
-from pathjudge.diagnosis.runs.create import frozen_cases, get_run, run_lanes
 from pathjudge.inference.replies import Ending, ending
 from pathjudge.scale import Level, Outcome
 

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from pathjudge.db.states import LaneRole, LaneState, RunStatus
 from pathjudge.db.tables import LaneAnswer, LaneVerdict, Run, RunCase
-from pathjudge.diagnosis.runs.create import run_lanes
+from pathjudge.diagnosis.frozen import run_lanes
 
 
 class LaneProgress(BaseModel):

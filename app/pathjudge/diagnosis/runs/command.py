@@ -2,26 +2,26 @@
 
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 from sqlalchemy.orm import Session
 
-from pathjudge.db.database import Database, patiently
+from pathjudge.db.database import Database
 from pathjudge.db.states import ACTIVE_RUN, RunStatus
 from pathjudge.db.tables import Run
+from pathjudge.diagnosis.frozen import get_run
 from pathjudge.diagnosis.results.progress import RunProgress, run_progress
-from pathjudge.diagnosis.runs.create import Plan, get_run
+from pathjudge.diagnosis.runs.create import Plan
 from pathjudge.diagnosis.runs.lanes import start_run, stop_run
 from pathjudge.errors import InputError, Problem
 from pathjudge.inference.model import Model
 from pathjudge.tabular.reader import Table
 from pathjudge.worker.process import INTERRUPTED, Worker
 from pathjudge.worker.queues import Queues, queue_names
+from pathjudge.worker.waiting import wait_until
 
 _POLL_SECONDS = 0.2
 _PROGRESS_SECONDS = 1.0
-_DATABASE_PATIENCE_SECONDS = 300
 # The worker may be in the middle of another run's lane on the same endpoint.
 _GRACE_SECONDS = 30
 _GRACE_WHEN_INTERRUPTED_SECONDS = 2
@@ -35,10 +35,6 @@ class Observer(Protocol):
     def note(self, message: str) -> None: ...
 
     def progress(self, progress: RunProgress) -> None: ...
-
-
-class Counting(Observer, Protocol):
-    def count(self, label: str, done: int, total: int) -> None: ...
 
 
 def check_needs(*models: Model) -> None:
@@ -87,13 +83,3 @@ def _wait(db: Database, run_id: int, observer: Observer) -> None:
         return over
 
     wait_until(is_over, every=_POLL_SECONDS)
-
-
-def wait_until(is_over: Callable[[], bool], *, every: float) -> None:
-    # Ctrl-C reaches the main thread only. Inside the database's driver, it would turn into
-    # another error, so the main thread does nothing but wait.
-    with ThreadPoolExecutor(1) as thread:
-        while not patiently(
-            lambda: thread.submit(is_over).result(), seconds=_DATABASE_PATIENCE_SECONDS
-        ):
-            time.sleep(every)

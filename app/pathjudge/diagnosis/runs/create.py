@@ -1,4 +1,4 @@
-"""Freeze a run, and read back what was frozen."""
+"""Make a run: freeze its cases and settings, with a lane for each model and judge."""
 
 import platform
 from collections import Counter
@@ -7,20 +7,25 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
 
-from sqlalchemy import Select, literal, select, true
+from sqlalchemy import literal, select, true
 from sqlalchemy.orm import Session
 
 from pathjudge.db.database import chunks, insert
 from pathjudge.db.states import ACTIVE_RUN, LaneRole, LaneState, RunStatus
-from pathjudge.db.tables import Audit, CaseVersion, Dataset, Lane, LaneAnswer, Run, RunCase
+from pathjudge.db.tables import Dataset, Lane, LaneAnswer, Run, RunCase
 from pathjudge.diagnosis.answers.prompt import check_prompt, default_prompt
 from pathjudge.diagnosis.answers.series import series_for
 from pathjudge.diagnosis.answers.stored import linked_answers, model_habits, settle_answers
 from pathjudge.diagnosis.answers.uploaded import FINGERPRINT, Submission, store_submission
 from pathjudge.diagnosis.cases.case import Case
-from pathjudge.diagnosis.cases.datasets import get_dataset, load_cases, load_current
+from pathjudge.diagnosis.cases.datasets import get_dataset, load_current
+from pathjudge.diagnosis.frozen import (
+    frozen_cases,
+    get_run,
+    run_lanes,
+)
 from pathjudge.diagnosis.judging.offline.evidence import VERSION
-from pathjudge.errors import ConflictError, InputError, NotFoundError, Problem
+from pathjudge.errors import ConflictError, InputError, Problem
 from pathjudge.inference.model import Model
 from pathjudge.text import plural
 
@@ -166,33 +171,6 @@ def _added(session: Session, run: Run, lane: Lane) -> Lane:
     return lane
 
 
-def listed_runs() -> Select[Run]:
-    """All runs but those that audits are made of."""
-    return select(Run).where(~select(Audit.id).where(Audit.run_id == Run.id).exists())
-
-
-def get_run(session: Session, run_id: int, *, lock: bool = False) -> Run:
-    """Whoever changes a run or its lanes locks the run first."""
-    run = session.get(Run, run_id, with_for_update={"key_share": True} if lock else None)
-    if run is None:
-        raise NotFoundError(f"There is no run {run_id}.")
-    return run
-
-
-def run_lanes(session: Session, run_id: int) -> Sequence[Lane]:
-    return session.scalars(select(Lane).filter_by(run_id=run_id).order_by(Lane.id)).all()
-
-
-def frozen_cases(session: Session, run_id: int) -> dict[int, Case]:
-    """By version id, in the dataset's order."""
-    frozen = select(CaseVersion).join(RunCase).where(RunCase.run_id == run_id)
-    return load_cases(session, frozen.order_by(RunCase.position))
-
-
-def lane_model(lane: Lane) -> Model:
-    return Model.model_validate(lane.settings)
-
-
 def _check_cases(dataset: Dataset, cases: Sequence[Case], plan: Plan) -> None:
     if not cases:
         raise InputError(f"The dataset {dataset.name!r} has no cases.")
@@ -205,16 +183,3 @@ def _check_cases(dataset: Dataset, cases: Sequence[Case], plan: Plan) -> None:
             )
             for model in seeing
         )
-
-
-def model_names(lanes: Sequence[Lane]) -> set[str]:
-    """Every name by which a contestant is known: its label, and what its server calls it."""
-    contestants = [lane for lane in lanes if lane.role == LaneRole.MODEL]
-    served = {lane_model(lane).source for lane in contestants if lane.settings}
-    # A submission is called "NAME (TEAM)".
-    return served | {part for lane in contestants for part in (lane.name, lane.name.split(" (")[0])}
-
-
-def run_rubric(session: Session, run_id: int) -> str:
-    judge = next(lane for lane in run_lanes(session, run_id) if lane.role == LaneRole.JUDGE)
-    return str(lane_model(judge).prompt)

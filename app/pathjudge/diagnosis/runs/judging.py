@@ -10,11 +10,11 @@ from functools import partial
 from sqlalchemy.orm import Session
 
 from pathjudge.diagnosis.answers.signatures import unsigned
+from pathjudge.diagnosis.frozen import model_names, run_lanes
 from pathjudge.diagnosis.judging import verdicts
 from pathjudge.diagnosis.judging.judge import Judge, Judgement, judge
 from pathjudge.diagnosis.judging.offline.client import OfflineClient, load_offline
 from pathjudge.diagnosis.judging.verdicts import Pending
-from pathjudge.diagnosis.runs.create import model_names, run_lanes
 from pathjudge.diagnosis.runs.lanes import models_are_active
 from pathjudge.diagnosis.runs.pump import Pump
 from pathjudge.diagnosis.runs.shift import Shift

@@ -10,10 +10,10 @@ from sqlalchemy.orm import Session
 from pathjudge.db.states import ACTIVE_LANE, ACTIVE_RUN, LaneRole, LaneState, RunStatus
 from pathjudge.db.tables import Answer, Lane, LaneAnswer, LaneVerdict, Run, Verdict
 from pathjudge.db.types import now
+from pathjudge.diagnosis.frozen import get_run, run_lanes
 from pathjudge.diagnosis.grading.reviews import add_to_open_reviews
 from pathjudge.diagnosis.judging.verdicts import drop_stale_verdicts, unjudged
 from pathjudge.diagnosis.results.outcomes import load_outcomes
-from pathjudge.diagnosis.runs.create import get_run, run_lanes
 from pathjudge.worker.queues import Queues
 
 

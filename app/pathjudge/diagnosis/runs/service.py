@@ -8,18 +8,12 @@ from pathjudge.db.database import Database
 from pathjudge.db.states import ACTIVE_RUN, LaneState, RunStatus
 from pathjudge.db.tables import Run
 from pathjudge.diagnosis.cases.datasets import get_dataset, load_current
+from pathjudge.diagnosis.frozen import get_run, lane_model, run_lanes
 from pathjudge.diagnosis.judging.rubric import settle_rubric
 from pathjudge.diagnosis.results.analysis import Analysis, check_analysis
 from pathjudge.diagnosis.results.progress import RunProgress, run_progress
 from pathjudge.diagnosis.runs import lanes
-from pathjudge.diagnosis.runs.create import (
-    Plan,
-    create_run,
-    get_run,
-    judge_again,
-    lane_model,
-    run_lanes,
-)
+from pathjudge.diagnosis.runs.create import Plan, create_run, judge_again
 from pathjudge.diagnosis.runs.registry import find_model
 from pathjudge.errors import ConflictError, InputError, NotFoundError
 from pathjudge.inference.model import OFFLINE, Model

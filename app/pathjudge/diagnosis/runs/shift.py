@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 from pathjudge.classifiers.slides.jobs import MOST_DEATHS
 from pathjudge.db.database import Database
 from pathjudge.db.tables import Lane
-from pathjudge.diagnosis.runs.create import lane_model
+from pathjudge.diagnosis.frozen import lane_model
 from pathjudge.diagnosis.runs.lanes import begin_write
 from pathjudge.errors import StorageError
 from pathjudge.inference.calls import EndpointError

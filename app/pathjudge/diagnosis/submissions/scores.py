@@ -13,9 +13,9 @@ from pathjudge.db.states import ACTIVE_RUN, RunStatus
 from pathjudge.db.tables import Run, SubmittedRun, User
 from pathjudge.diagnosis.cases.case import Case
 from pathjudge.diagnosis.cases.datasets import load_current
+from pathjudge.diagnosis.frozen import get_run, lane_model
 from pathjudge.diagnosis.judging.jury import jury_key
 from pathjudge.diagnosis.results.outcomes import Outcomes, load_outcomes
-from pathjudge.diagnosis.runs.create import get_run, lane_model
 from pathjudge.diagnosis.submissions.submit import get_opening
 from pathjudge.errors import NotFoundError
 from pathjudge.inference.model import Model

@@ -1,0 +1,1 @@
+"""The REST routes. Each states the roles that may call it."""

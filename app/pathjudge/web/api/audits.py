@@ -15,9 +15,9 @@ from pathjudge.diagnosis.audits import start as audits
 from pathjudge.diagnosis.audits.labels import Source
 from pathjudge.diagnosis.audits.page import render_audit
 from pathjudge.diagnosis.audits.report import AuditReport, build_audit
+from pathjudge.diagnosis.frozen import get_run
 from pathjudge.diagnosis.judging.rubric import settle_rubric
 from pathjudge.diagnosis.results.progress import RunProgress
-from pathjudge.diagnosis.runs.create import get_run
 from pathjudge.diagnosis.runs.service import follow_run, registered_judges
 from pathjudge.errors import Problem
 from pathjudge.inference.model import Name

@@ -14,11 +14,11 @@ from pathjudge.db.types import LARGEST_ID
 from pathjudge.diagnosis.report.build import build_report
 from pathjudge.diagnosis.report.declared import declared_breakdowns
 from pathjudge.diagnosis.report.files import write_answers_csv, write_report
+from pathjudge.diagnosis.report.page import render_report
 from pathjudge.diagnosis.report.schema import Report
 from pathjudge.diagnosis.results.analysis import Analysis, read_analysis
 from pathjudge.diagnosis.results.answers import JudgedAnswer, find_answers, read_answers
 from pathjudge.diagnosis.results.outcomes import load_outcomes
-from pathjudge.render.page import render_report
 from pathjudge.scale import Outcome
 from pathjudge.web.access import EXPORT, RESEARCHER, router
 from pathjudge.web.context import Id, Page, Paging, Serving

@@ -9,6 +9,7 @@ from sqlalchemy import select
 
 from pathjudge.admin.accounts.events import Action
 from pathjudge.db.tables import Review, ReviewCase
+from pathjudge.diagnosis.frozen import get_run, run_rubric
 from pathjudge.diagnosis.grading import reviews
 from pathjudge.diagnosis.grading.overview import (
     GradeRecord,
@@ -26,7 +27,6 @@ from pathjudge.diagnosis.review import (
     invite,
     start_review,
 )
-from pathjudge.diagnosis.runs.create import get_run, run_rubric
 from pathjudge.errors import Problem
 from pathjudge.inference.model import Name
 from pathjudge.roles import Role

@@ -4,11 +4,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from pathjudge.db.tables import Run
 from pathjudge.db.types import LARGEST_ID
+from pathjudge.diagnosis.frozen import get_run, listed_runs
 from pathjudge.diagnosis.judging.rubric import settle_rubric
 from pathjudge.diagnosis.results.analysis import Analysis
 from pathjudge.diagnosis.results.progress import RunProgress
 from pathjudge.diagnosis.runs import service as runs
-from pathjudge.diagnosis.runs.create import get_run, listed_runs
 from pathjudge.inference.model import Images, Name
 from pathjudge.scale import Level
 from pathjudge.web.access import RESEARCHER, WATCH, router

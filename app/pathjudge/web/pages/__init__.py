@@ -1,0 +1,1 @@
+"""The pages. They only render: their forms call the API."""

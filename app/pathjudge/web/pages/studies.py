@@ -11,12 +11,12 @@ from pathjudge.db.database import Database
 from pathjudge.db.states import ACTIVE_RUN
 from pathjudge.db.tables import Dataset, Opening, Review, Run
 from pathjudge.diagnosis.cases import datasets
+from pathjudge.diagnosis.frozen import get_run, listed_runs
 from pathjudge.diagnosis.grading.overview import overview
 from pathjudge.diagnosis.report.declared import declared_breakdowns
 from pathjudge.diagnosis.report.plausibility import plausibility
 from pathjudge.diagnosis.results.answers import find_answers, read_answers
 from pathjudge.diagnosis.results.outcomes import load_outcomes
-from pathjudge.diagnosis.runs.create import get_run, listed_runs
 from pathjudge.diagnosis.runs.registry import judge_names, registered_names
 from pathjudge.diagnosis.runs.service import follow_run
 from pathjudge.diagnosis.submissions import scores as submission_scores

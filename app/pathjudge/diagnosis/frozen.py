@@ -1,0 +1,53 @@
+"""Read back what a run froze: its cases, its models and judges, and its rubric."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from pathjudge.db.states import LaneRole
+from pathjudge.db.tables import Audit, CaseVersion, Lane, Run, RunCase
+from pathjudge.diagnosis.cases.case import Case
+from pathjudge.diagnosis.cases.datasets import load_cases
+from pathjudge.errors import NotFoundError
+from pathjudge.inference.model import Model
+
+
+def listed_runs() -> Select[Run]:
+    """All runs but those that audits are made of."""
+    return select(Run).where(~select(Audit.id).where(Audit.run_id == Run.id).exists())
+
+
+def get_run(session: Session, run_id: int, *, lock: bool = False) -> Run:
+    """Whoever changes a run or its lanes locks the run first."""
+    run = session.get(Run, run_id, with_for_update={"key_share": True} if lock else None)
+    if run is None:
+        raise NotFoundError(f"There is no run {run_id}.")
+    return run
+
+
+def run_lanes(session: Session, run_id: int) -> Sequence[Lane]:
+    return session.scalars(select(Lane).filter_by(run_id=run_id).order_by(Lane.id)).all()
+
+
+def frozen_cases(session: Session, run_id: int) -> dict[int, Case]:
+    """By version id, in the dataset's order."""
+    frozen = select(CaseVersion).join(RunCase).where(RunCase.run_id == run_id)
+    return load_cases(session, frozen.order_by(RunCase.position))
+
+
+def lane_model(lane: Lane) -> Model:
+    return Model.model_validate(lane.settings)
+
+
+def model_names(lanes: Sequence[Lane]) -> set[str]:
+    """Every name by which a contestant is known: its label, and what its server calls it."""
+    contestants = [lane for lane in lanes if lane.role == LaneRole.MODEL]
+    served = {lane_model(lane).source for lane in contestants if lane.settings}
+    # A submission is called "NAME (TEAM)".
+    return served | {part for lane in contestants for part in (lane.name, lane.name.split(" (")[0])}
+
+
+def run_rubric(session: Session, run_id: int) -> str:
+    judge = next(lane for lane in run_lanes(session, run_id) if lane.role == LaneRole.JUDGE)
+    return str(lane_model(judge).prompt)

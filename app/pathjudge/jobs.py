@@ -1,0 +1,1 @@
+"""Every kind of work that a standing worker takes."""
