@@ -25,7 +25,7 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from pathjudge.diagnosis.demo.job import SAMPLE
+from pathjudge.diagnosis.demo.evaluation import SAMPLE
 from tests.support.slides import GLASS
 
 SIZE, STORED, BATCH = 50_000, 256, 32

@@ -23,7 +23,7 @@ from sklearn.model_selection import GroupKFold
 from pathjudge.diagnosis.judging.offline.judge import OfflineJudge, rule
 from pathjudge.diagnosis.judging.offline.likeness import THRESHOLD
 from pathjudge.diagnosis.judging.offline.probes import PROBES, TRAPS
-from pathjudge.diagnosis.judging.offline.rules import Finding
+from pathjudge.diagnosis.judging.offline.rules import RuleMatch
 from pathjudge.scale import Level
 
 RULES = {
@@ -40,7 +40,7 @@ class Row:
     study: str
     case: str
     human: bool
-    finding: Finding
+    finding: RuleMatch
     seconds: float
 
 

@@ -22,7 +22,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from pathjudge.classifiers.patches.benchmark import Plan, benchmark_patches
+from pathjudge.classifiers.patches.benchmark import PatchPlan, benchmark_patches
 from pathjudge.classifiers.patches.captions import choose_captions
 from pathjudge.classifiers.patches.dataset import read_dataset
 from pathjudge.classifiers.report.files import benchmark_files
@@ -58,7 +58,7 @@ def cost(scratch, folder, model="google/siglip-base-patch16-224"):
     dataset = read_dataset(Path(folder), preset=None, options=TableOptions())
     wordings = choose_captions(dataset.codes(), dataset.preset).wordings()
     paths = [patch.path for patch in dataset.patches]
-    plan = Plan("cost", [Contrastive("transformers", model, model)], scratch)
+    plan = PatchPlan("cost", [Contrastive("transformers", model, model)], scratch)
 
     def timed(work):
         started = time.process_time()

@@ -61,7 +61,7 @@ def evaluate(
         analysis=_analysis(analysis).stated,
     )
     tables = [answers] if isinstance(answers, str | os.PathLike) else answers
-    job = operation.Job(
+    evaluation = operation.Evaluation(
         cases=Path(cases),
         config=load_config(_path(config), choices),
         out=_path(out),
@@ -74,7 +74,7 @@ def evaluate(
         exports=True,
     )
     with _ONE_AT_A_TIME, Database(load_settings()) as db:
-        return operation.evaluate(db, job, _Log())
+        return operation.evaluate(db, evaluation, _Log())
 
 
 def report(

@@ -12,7 +12,7 @@ from pathjudge.diagnosis.cases import datasets
 from pathjudge.diagnosis.cases.case import Case
 from pathjudge.diagnosis.frozen import get_run, run_lanes
 from pathjudge.diagnosis.grading import reviews
-from pathjudge.diagnosis.grading.grades import Entry, set_grade
+from pathjudge.diagnosis.grading.grades import GradeEntry, set_grade
 from pathjudge.diagnosis.grading.items import ensure_items, given_answers
 from pathjudge.diagnosis.judging.rubric import default_rubric
 from pathjudge.diagnosis.judging.verdicts import link_verdicts
@@ -99,7 +99,7 @@ class Store:
             given = {each.key: each for each in given_answers(session, [run_id], case_ids)}
             for key, id_ in ensure_items(session, get_run(session, run_id), given.values()).items():
                 grade = mark(given[key].case_id, self._grades[key]) if mark else self._grades[key]
-                entry = Entry(Mark(grade))
+                entry = GradeEntry(Mark(grade))
                 set_grade(session, id_, grader, entry, source="test", adjudication=adjudication)
 
     def report(self, *run_ids, **changes):

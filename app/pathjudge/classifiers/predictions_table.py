@@ -50,7 +50,7 @@ MAGNIFICATION = "magnification"
 _FRACTION = re.compile(r"0?[.,]0*[1-9][0-9]*")
 
 
-class Entry(NamedTuple):
+class PredictionRow(NamedTuple):
     table: Table
     row: Row
     probabilities: dict[str, float]
@@ -77,7 +77,7 @@ def read_predictions(
     """Each file is a model, unless it has a column of models. ``by`` names other columns."""
     check_overrides(options.columns, COLUMNS[:-1])
     tables, spelt = [], dict[str, str]()
-    entries: dict[str, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
+    entries: dict[str, dict[str, list[PredictionRow]]] = defaultdict(lambda: defaultdict(list))
     for source, default in zip(sources, _model_names(sources), strict=True):
         with open_table(source, COLUMNS, options, usual_name="predictions") as (table, _):
             tables.append(table)
@@ -169,11 +169,11 @@ def _check(tables: Sequence[Table]) -> None:
         raise InputError(problems)
 
 
-def _entries(table: Table) -> Iterator[Entry]:
+def _entries(table: Table) -> Iterator[PredictionRow]:
     # Python writes None for no prediction, but it is also a grade, as of necrosis.
     none_is_class = any(row.cells["label"].casefold() == "none" for row in table.rows)
     for row, probabilities in zip(table.rows, read_probabilities(table), strict=True):
-        entry = Entry(table, row, probabilities)
+        entry = PredictionRow(table, row, probabilities)
         for name in row.cells.keys() & {"prediction", "patient", "unresolved"}:
             if is_missing(cell := row.cells[name]) or (cell == "None" and not none_is_class):
                 row.cells[name] = ""
@@ -195,9 +195,11 @@ def no_label(cell: str) -> str:
     return f"the label {cell!r} stands for an empty cell. Remove the row, or rename the class"
 
 
-def _task(name: str, models: dict[str, list[Entry]], attributes: Sequence[str]) -> Task | None:
+def _task(
+    name: str, models: dict[str, list[PredictionRow]], attributes: Sequence[str]
+) -> Task | None:
     by_id = {model: _by_id(entries) for model, entries in models.items()}
-    items: dict[str, Entry] = {}
+    items: dict[str, PredictionRow] = {}
     for entries in by_id.values():
         for id_, entry in entries.items():
             _check_alike(entry, items.setdefault(id_, entry))
@@ -238,7 +240,7 @@ def _task(name: str, models: dict[str, list[Entry]], attributes: Sequence[str]) 
     )
 
 
-def _attribute(key: str, entries: Sequence[Entry]) -> str:
+def _attribute(key: str, entries: Sequence[PredictionRow]) -> str:
     """Of one item, from whichever models state it."""
     stated = [entry for entry in entries if not is_missing(entry.row.extras.get(key, ""))]
     values = [entry.row.extras[key] for entry in stated]
@@ -266,19 +268,19 @@ def patients_of(table: Table, rows: Sequence[Row], ids: Sequence[str]) -> list[s
     return patients
 
 
-def _by_id(entries: Sequence[Entry]) -> dict[str, Entry]:
-    found: dict[str, Entry] = {}
+def _by_id(entries: Sequence[PredictionRow]) -> dict[str, PredictionRow]:
+    found: dict[str, PredictionRow] = {}
     for entry in entries:
         if (first := found.setdefault(entry.cell("id"), entry)) is not entry:
             entry.refuse(f"the id {shorten(entry.cell('id'))!r} is also in {_place(first)}")
     return found
 
 
-def _place(entry: Entry) -> str:
+def _place(entry: PredictionRow) -> str:
     return f"row {entry.row.number} of {entry.table.place}"
 
 
-def _check_alike(entry: Entry, first: Entry) -> None:
+def _check_alike(entry: PredictionRow, first: PredictionRow) -> None:
     for name in "label", "patient":
         ours, theirs = entry.cell(name), first.cell(name)
         if ours != theirs and group_key(ours) != group_key(theirs):
@@ -287,7 +289,9 @@ def _check_alike(entry: Entry, first: Entry) -> None:
             )
 
 
-def _classes(first: Sequence[Entry], every: Sequence[Entry]) -> tuple[list[str], dict[str, int]]:
+def _classes(
+    first: Sequence[PredictionRow], every: Sequence[PredictionRow]
+) -> tuple[list[str], dict[str, int]]:
     """The classes in natural order, and the number of each spelling of one."""
     labelled = {group_key(name): name for name in group_values([e.cell("label") for e in first])}
     headers = sorted({name for entry in every for name in entry.probabilities})
@@ -307,7 +311,9 @@ def _classes(first: Sequence[Entry], every: Sequence[Entry]) -> tuple[list[str],
     return classes, {text: places[" ".join(name.split())] for text, name in meant.items()}
 
 
-def _predictions(entries: Sequence[Entry], numbers: dict[str, int], classes: int) -> Predictions:
+def _predictions(
+    entries: Sequence[PredictionRow], numbers: dict[str, int], classes: int
+) -> Predictions:
     labelled = {numbers[entry.cell("label")] for entry in entries}
     chances = np.zeros((len(entries), classes))
     for row, entry in zip(chances, entries, strict=True):
@@ -359,7 +365,7 @@ def _predictions(entries: Sequence[Entry], numbers: dict[str, int], classes: int
     return Predictions(said, chances if weighed.any() else None, failures)
 
 
-def _fill(row: Floats, entry: Entry, numbers: dict[str, int], labelled: set[int]) -> None:
+def _fill(row: Floats, entry: PredictionRow, numbers: dict[str, int], labelled: set[int]) -> None:
     given = {numbers[name]: chance for name, chance in entry.probabilities.items()}
     if not given:
         return

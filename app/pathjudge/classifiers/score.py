@@ -8,7 +8,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from pathjudge.classifiers.predictions_table import Scored
-from pathjudge.classifiers.report.build import Result, build_benchmark
+from pathjudge.classifiers.report.build import BuiltBenchmark, build_benchmark
 from pathjudge.classifiers.report.files import write_benchmark
 from pathjudge.classifiers.report.schema import BenchmarkReport
 from pathjudge.classifiers.task import Unit
@@ -43,7 +43,9 @@ def first_warnings(warnings: Sequence[Problem]) -> list[str]:
     return [*map(str, warnings[:_MOST_WARNINGS]), *[f"… and {more:,} more warnings."] * (more > 0)]
 
 
-def score(scored: Scored, *, name: str | None, leading: Metric, bins: int, seed: int) -> Result:
+def score(
+    scored: Scored, *, name: str | None, leading: Metric, bins: int, seed: int
+) -> BuiltBenchmark:
     files = [table.place for table in scored.tables]
     return build_benchmark(
         kind="score",
@@ -57,14 +59,14 @@ def score(scored: Scored, *, name: str | None, leading: Metric, bins: int, seed:
     )
 
 
-def publish(db: Database, result: Result, out: Path, *, exports: bool = False) -> None:
+def publish(db: Database, result: BuiltBenchmark, out: Path, *, exports: bool = False) -> None:
     """Stored first, so that a folder that cannot be written loses nothing."""
     with db.write() as session:
         store(session, result)
     write_benchmark(result, out, exports=exports)
 
 
-def store(session: Session, result: Result) -> Benchmark:
+def store(session: Session, result: BuiltBenchmark) -> Benchmark:
     """Gives the report its id."""
     report, task = result.report, result.report.tasks[0]
     best = task.ranked(report.leading_metric)[0]
@@ -107,9 +109,11 @@ def load_report(session: Session, benchmark_id: int) -> BenchmarkReport:
     return BenchmarkReport.model_validate(stored | {"id": benchmark_id})
 
 
-def load_result(session: Session, benchmark_id: int) -> Result:
+def load_result(session: Session, benchmark_id: int) -> BuiltBenchmark:
     files = session.scalars(select(BenchmarkFile).filter_by(benchmark_id=benchmark_id)).all()
-    return Result(load_report(session, benchmark_id), {each.name: each.data for each in files})
+    return BuiltBenchmark(
+        load_report(session, benchmark_id), {each.name: each.data for each in files}
+    )
 
 
 def delete_benchmark(session: Session, benchmark_id: int) -> None:

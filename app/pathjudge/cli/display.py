@@ -28,7 +28,7 @@ from pathjudge.diagnosis.report.schema import Report
 from pathjudge.diagnosis.report.tables import replies_table
 from pathjudge.diagnosis.results.progress import RunProgress
 from pathjudge.render import wording
-from pathjudge.render.table import Table as ReportTable
+from pathjudge.render.table import ResultTable
 from pathjudge.scale import Outcome
 from pathjudge.settings import load_settings
 from pathjudge.tabular.reader import Table
@@ -122,7 +122,7 @@ def working(*, fresh: bool, resumes: bool = True) -> Iterator[tuple[Database, Te
         raise typer.Exit(INTERRUPTED) from None
 
 
-def show_table(table: ReportTable) -> None:
+def show_table(table: ResultTable) -> None:
     columns, rows = table.texts()
     grid = _grid(*(column.title for column in columns))
     for row in rows:

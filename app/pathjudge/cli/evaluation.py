@@ -12,7 +12,7 @@ from pathjudge.cli.options import ASKING, TABLES, WHO, option
 from pathjudge.text import printable
 
 if TYPE_CHECKING:
-    from pathjudge.diagnosis.evaluate import Job
+    from pathjudge.diagnosis.evaluate import Evaluation
 
 
 class Images(StrEnum):
@@ -100,7 +100,7 @@ def evaluate(
         raise typer.BadParameter("--random-sample needs --grades.")
     from pathjudge.config import Choices, read_text
     from pathjudge.diagnosis.config import load_config
-    from pathjudge.diagnosis.evaluate import Job
+    from pathjudge.diagnosis.evaluate import Evaluation
     from pathjudge.tabular.columns import parse_overrides
     from pathjudge.tabular.reader import TableOptions
 
@@ -128,28 +128,32 @@ def evaluate(
     )
     table = TableOptions(sheet=sheet, encoding=encoding)
     who = load_config(config, choices)
-    _run(Job(cases, who, out, answers or (), table, dataset, fresh, grades, random_sample, exports))
+    _run(
+        Evaluation(
+            cases, who, out, answers or (), table, dataset, fresh, grades, random_sample, exports
+        )
+    )
 
 
 def demo(out: options.Out = Path("pathjudge-demo")) -> None:
     """Run a few bundled cases with small models on this computer: no server, no key."""
-    from pathjudge.diagnosis.demo.job import CAVEAT, OPENING, demo_job
+    from pathjudge.diagnosis.demo.evaluation import CAVEAT, OPENING, demo_evaluation
 
     say(OPENING)
-    _run(demo_job(out), closing=CAVEAT)
+    _run(demo_evaluation(out), closing=CAVEAT)
 
 
-def _run(job: "Job", *, closing: str | None = None) -> None:
+def _run(evaluation: "Evaluation", *, closing: str | None = None) -> None:
     from pathjudge.cli.display import show_report, working
     from pathjudge.diagnosis.evaluate import evaluate
 
-    with working(fresh=job.fresh) as (db, terminal):
-        report = evaluate(db, job, terminal)
+    with working(fresh=evaluation.fresh) as (db, terminal):
+        report = evaluate(db, evaluation, terminal)
     show_report(report)
     if report.unresolved:
         say("The same command retries what is unresolved.")
     if closing:
         print(closing)
-    print(printable(f"Report: {Path(job.out or '').resolve() / 'report.html'}"))
+    print(printable(f"Report: {Path(evaluation.out or '').resolve() / 'report.html'}"))
     if report.unresolved:
         raise typer.Exit(options.NOTHING_RAN if report.nothing_ran() else options.UNRESOLVED)

@@ -96,7 +96,7 @@ def patches(
 ) -> None:
     """Zero-shot classification of labelled patches: accuracy, calibration and robustness."""
     from pathjudge.classifiers import score as benchmarks
-    from pathjudge.classifiers.patches.benchmark import Plan, benchmark_patches, patch_models
+    from pathjudge.classifiers.patches.benchmark import PatchPlan, benchmark_patches, patch_models
     from pathjudge.classifiers.patches.dataset import read_dataset
     from pathjudge.classifiers.patches.robustness import parse_changes
     from pathjudge.classifiers.report.files import claim_for_benchmark
@@ -114,7 +114,7 @@ def patches(
     models, changes = patch_models(model or (), config, choices), parse_changes(robustness or ())
     reading = TableOptions(parse_overrides(column or ()), sheet, encoding)
     dataset = read_dataset(source, preset=preset, options=reading, by=by or ())
-    plan = Plan(
+    plan = PatchPlan(
         benchmarks.benchmark_name(name, dataset.name),
         models,
         cache or load_settings().home / "cache",

@@ -91,7 +91,7 @@ def embed(
     chosen = parse_encoder(encoder, arguments, half=half, pooling=TokenPooling(pooling))
     from pathjudge.classifiers.slides import embed as operation
 
-    request = operation.Request(slides, out, chosen, tiling, mpp, batch, fresh, override_mpp)
+    request = operation.EmbedOptions(slides, out, chosen, tiling, mpp, batch, fresh, override_mpp)
     with working(fresh=fresh) as (db, terminal):
         result = operation.embed(db, request, terminal)
     for warning in result.warnings:
@@ -199,7 +199,7 @@ def train(
     from pathjudge.classifiers.slides import train as operation
 
     reading = TableOptions(parse_overrides(column or ()), sheet, encoding)
-    request = operation.Request(
+    request = operation.TrainOptions(
         sources=Sources(labels, features, reading, tasks, splits, confusable, skip_missing),
         poolings=[Pooling(each) for each in dict.fromkeys(model or [Pooling.ATTENTION])],
         recipe=recipe,
@@ -245,7 +245,7 @@ def predict(
     from pathjudge.tabular.reader import TableOptions
 
     reading = TableOptions(parse_overrides(column or ()), sheet, encoding)
-    request = operation.Request(
+    request = operation.PredictOptions(
         model, features, out, labels, reading, slides, not no_heat_maps, skip_missing
     )
     with Terminal() as terminal:

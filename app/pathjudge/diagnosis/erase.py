@@ -52,7 +52,7 @@ def erase_case(db: Database, queues: Queues, dataset_id: int, case_id: str) -> E
         _delete_unused(session, t.Image.sha256, images, t.CaseImage.sha256)
         session.execute(delete(t.CaseVersion).where(t.CaseVersion.id.in_(versions)))
         session.merge(
-            t.Erasure(dataset_id=dataset_id, case_digest=erasure_digest(dataset_id, case_id))
+            t.ErasedCase(dataset_id=dataset_id, case_digest=erasure_digest(dataset_id, case_id))
         )
         twins = t.CaseVersion.id.in_(
             select(t.CaseImage.version_id)

@@ -31,7 +31,7 @@ from pathjudge.text import digest, tidy
 
 
 @dataclass(frozen=True)
-class Job:
+class Evaluation:
     cases: Path
     config: Config
     out: Path | None = None
@@ -46,25 +46,25 @@ class Job:
     """Whether to write the figures and tables as files of their own too."""
 
 
-def evaluate(db: Database, job: Job, observer: Observer) -> Report:
+def evaluate(db: Database, evaluation: Evaluation, observer: Observer) -> Report:
     """Every input is checked before anything is stored or any model is called."""
-    config = job.config
-    _check_job(job)
+    config = evaluation.config
+    _check_job(evaluation)
     sees = any(model.images != "none" for model in config.models)
     rule: ImageRule = "required" if sees else "if found"
-    options = replace(job.table, columns=config.columns)
+    options = replace(evaluation.table, columns=config.columns)
     with read_cases(
-        job.cases, options, max_image_size=config.max_image_size, images=rule
+        evaluation.cases, options, max_image_size=config.max_image_size, images=rule
     ) as intake:
         observer.read(intake.table)
-        plan = _plan(job, intake, observer)
-        grades = _grades(db, job, intake, plan, observer)
+        plan = _plan(evaluation, intake, observer)
+        grades = _grades(db, evaluation, intake, plan, observer)
 
         def create(session: Session) -> Run:
-            if job.dataset:
-                dataset = datasets.dataset_named(session, job.dataset)
+            if evaluation.dataset:
+                dataset = datasets.dataset_named(session, evaluation.dataset)
             else:
-                dataset = datasets.dataset_from(session, *_origin(job.cases))
+                dataset = datasets.dataset_from(session, *_origin(evaluation.cases))
             told = len(intake.table.warnings)
             changes = store_table(session, dataset, intake, options, config.max_image_size)
             for warning in intake.table.warnings[told:]:
@@ -79,37 +79,46 @@ def evaluate(db: Database, job: Job, observer: Observer) -> Report:
         told = len(grades.table.warnings)
         with db.write() as session:
             imports.store_grades(
-                session, get_run(session, run_id), grades, random_sample=job.random_sample
+                session, get_run(session, run_id), grades, random_sample=evaluation.random_sample
             )
         for warning in grades.table.warnings[told:]:
             observer.note(f"Warning: {warning}")
     outcomes, report = build_report(db, [run_id])
-    if job.out:
-        write_report(db, outcomes, report, job.out, exports=job.exports)
-        if not job.exports and (stale := stale_exports(job.out)):
+    if evaluation.out:
+        write_report(db, outcomes, report, evaluation.out, exports=evaluation.exports)
+        if not evaluation.exports and (stale := stale_exports(evaluation.out)):
             observer.note(
-                f"Warning: {stale[0]} and other exports in {job.out} are from an earlier "
-                f"report. Renew them with: pathjudge report {run_id} --out {job.out}"
+                f"Warning: {stale[0]} and other exports in {evaluation.out} are from an earlier "
+                f"report. Renew them with: pathjudge report {run_id} --out {evaluation.out}"
             )
     return report
 
 
-def _check_job(job: Job) -> None:
-    config = job.config
-    others = submissions.COLUMNS if job.answers else (), imports.COLUMNS if job.grades else ()
+def _check_job(evaluation: Evaluation) -> None:
+    config = evaluation.config
+    others = (
+        submissions.COLUMNS if evaluation.answers else (),
+        imports.COLUMNS if evaluation.grades else (),
+    )
     check_overrides(config.columns, case.COLUMNS, *others)
-    if job.random_sample and not job.grades:
+    if evaluation.random_sample and not evaluation.grades:
         raise InputError("--random-sample describes a table of grades; give one with --grades.")
     check_needs(*config.models, *config.judges)
-    if job.out:
-        claim_for_report(job.out, job.cases, *job.answers, job.grades, exports=job.exports)
+    if evaluation.out:
+        claim_for_report(
+            evaluation.out,
+            evaluation.cases,
+            *evaluation.answers,
+            evaluation.grades,
+            exports=evaluation.exports,
+        )
 
 
-def _plan(job: Job, intake: Intake, observer: Observer) -> Plan:
+def _plan(evaluation: Evaluation, intake: Intake, observer: Observer) -> Plan:
     case_ids = {each.id for each in intake.cases}
-    options = replace(job.table, columns=job.config.columns)
+    options = replace(evaluation.table, columns=evaluation.config.columns)
     submitted, problems = [], []
-    for path in job.answers:
+    for path in evaluation.answers:
         try:
             table, found = submissions.read_submissions(path, options, case_ids)
         except InputError as error:
@@ -119,8 +128,14 @@ def _plan(job: Job, intake: Intake, observer: Observer) -> Plan:
             submitted += found
     if problems:
         raise InputError(problems)
-    analysis = job.config.analysis
-    plan = Plan(job.config.models, job.config.judges, submitted, job.fresh, analysis.stated)
+    analysis = evaluation.config.analysis
+    plan = Plan(
+        evaluation.config.models,
+        evaluation.config.judges,
+        submitted,
+        evaluation.fresh,
+        analysis.stated,
+    )
     plan.check()
     check_analysis(analysis, intake.cases, plan.contestants)
     for model in plan.models:
@@ -130,23 +145,25 @@ def _plan(job: Job, intake: Intake, observer: Observer) -> Plan:
 
 
 def _grades(
-    db: Database, job: Job, intake: Intake, plan: Plan, observer: Observer
+    db: Database, evaluation: Evaluation, intake: Intake, plan: Plan, observer: Observer
 ) -> imports.GradesTable | None:
-    if job.grades is None:
+    if evaluation.grades is None:
         return None
-    options = replace(job.table, columns=job.config.columns)
+    options = replace(evaluation.table, columns=evaluation.config.columns)
     # A table may grade the models of the dataset's earlier runs too.
     same = (
-        Dataset.name == tidy(job.dataset)
-        if job.dataset
-        else Dataset.origin == _origin(job.cases)[0]
+        Dataset.name == tidy(evaluation.dataset)
+        if evaluation.dataset
+        else Dataset.origin == _origin(evaluation.cases)[0]
     )
     earlier = select(Lane.name).join(Run).join(Dataset).where(same, Lane.role == LaneRole.MODEL)
     with db.read() as session:
         models = [*plan.contestants, *session.scalars(earlier.distinct())]
-    grades = imports.read_grades(job.grades, options, {each.id for each in intake.cases}, models)
+    grades = imports.read_grades(
+        evaluation.grades, options, {each.id for each in intake.cases}, models
+    )
     observer.read(grades.table)
-    if not job.random_sample:
+    if not evaluation.random_sample:
         observer.note("Without --random-sample, these grades stay out of κ and the correction.")
     return grades
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from pathjudge.render.drawing import Draw, svg
 from pathjudge.render.folder import writing
-from pathjudge.render.table import Table
+from pathjudge.render.table import ResultTable
 from pathjudge.tabular.writer import write_csv, write_xlsx
 
 
-def exported(draw: Draw, tables: Mapping[str, Table]) -> dict[str, bytes]:
+def exported(draw: Draw, tables: Mapping[str, ResultTable]) -> dict[str, bytes]:
     """Figures as SVG and PDF, and tables as CSV, LaTeX and XLSX, by the names of their files."""
     from pathjudge.render.pdf import figures_as_pdf
 

@@ -42,7 +42,7 @@ _ROWS_ON_A_PAGE = 35
 _PROSE_CHARACTERS = 400
 
 
-class Column(NamedTuple):
+class Heading(NamedTuple):
     key: str
     """For spreadsheets. An estimate adds KEY_low and KEY_high. Empty to leave out."""
     title: str
@@ -51,9 +51,9 @@ class Column(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     title: str
-    columns: Sequence[Column]
+    columns: Sequence[Heading]
     rows: Sequence[Sequence[Value]]
     note: str = ""
 
@@ -76,7 +76,7 @@ class Table:
         ]
         return header, rows
 
-    def texts(self) -> tuple[list[Column], list[list[str]]]:
+    def texts(self) -> tuple[list[Heading], list[list[str]]]:
         """Without the columns that have nothing to say."""
         shown = [
             at

@@ -15,7 +15,7 @@ from pathjudge.classifiers.patches.dataset import read_dataset
 from pathjudge.classifiers.patches.presets import PRESETS
 from pathjudge.classifiers.patches.robustness import parse_changes
 from pathjudge.classifiers.patches.typos import misspelt
-from pathjudge.diagnosis.demo.job import SAMPLE
+from pathjudge.diagnosis.demo.evaluation import SAMPLE
 from pathjudge.errors import InputError
 from pathjudge.tabular.reader import TableOptions
 from tests.support.lab import SHARED

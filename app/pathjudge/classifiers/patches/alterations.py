@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter
 
-from pathjudge.classifiers.patches.robustness import Change
+from pathjudge.classifiers.patches.robustness import Perturbation
 from pathjudge.errors import InputError
 from pathjudge.text import digest
 
@@ -44,7 +44,7 @@ class Alteration(NamedTuple):
 UNALTERED = Alteration("", lambda image: image)
 
 
-def alteration(change: Change, reference: Image.Image | None = None) -> Alteration:
+def alteration(change: Perturbation, reference: Image.Image | None = None) -> Alteration:
     """Stains are made like those of ``reference``, or else like the built-in ones."""
     if change.target == "stain":
         return _normalisation(change.kind, reference)

@@ -15,12 +15,12 @@ from pathjudge.classifiers.patches.alterations import alteration
 from pathjudge.classifiers.patches.cache import Cache, open_cache
 from pathjudge.classifiers.patches.captions import Captions, choose_captions
 from pathjudge.classifiers.patches.choosing import choose
-from pathjudge.classifiers.patches.dataset import Dataset, left_out
+from pathjudge.classifiers.patches.dataset import PatchSet, left_out
 from pathjudge.classifiers.patches.files import check_files, copies
-from pathjudge.classifiers.patches.robustness import Change
-from pathjudge.classifiers.patches.study import Study
+from pathjudge.classifiers.patches.robustness import Perturbation
+from pathjudge.classifiers.patches.study import PatchStudy
 from pathjudge.classifiers.patches.zero_shot import classify
-from pathjudge.classifiers.report.build import Result, build_benchmark
+from pathjudge.classifiers.report.build import BuiltBenchmark, build_benchmark
 from pathjudge.classifiers.report.schema import Section
 from pathjudge.classifiers.score import first_warnings
 from pathjudge.classifiers.task import Classifier, Count, Task
@@ -47,12 +47,12 @@ _LONGEST_CODE = 4
 
 
 @dataclass(frozen=True)
-class Plan:
+class PatchPlan:
     name: str
     models: Sequence[PatchModel]
     cache: Path
     captions: Path | None = None
-    changes: Sequence[Change] = ()
+    changes: Sequence[Perturbation] = ()
     stain_reference: Path | None = None
     ensemble: bool = False
     all_wordings: bool = False
@@ -89,7 +89,7 @@ def patch_models(specs: Sequence[str], config: Path | None, choices: Choices) ->
     return models
 
 
-def benchmark_patches(dataset: Dataset, plan: Plan, count: Count) -> Result:
+def benchmark_patches(dataset: PatchSet, plan: PatchPlan, count: Count) -> BuiltBenchmark:
     """All input is checked before a model is loaded, and one model is in memory at a time."""
     captions, reference = _captions(dataset, plan), _reference(plan)
     alterations = {
@@ -99,7 +99,7 @@ def benchmark_patches(dataset: Dataset, plan: Plan, count: Count) -> Result:
         digests, unreadable = _keep_readable(dataset, plan, cache, count)
         numbers = {code: at for at, code in enumerate(dataset.codes())}
         labels = [numbers[patch.code] for patch in dataset.patches]
-        study = Study(
+        study = PatchStudy(
             dataset.patches,
             digests,
             labels,
@@ -152,7 +152,7 @@ def benchmark_patches(dataset: Dataset, plan: Plan, count: Count) -> Result:
     )
 
 
-def _captions(dataset: Dataset, plan: Plan) -> Captions:
+def _captions(dataset: PatchSet, plan: PatchPlan) -> Captions:
     codes = dataset.codes()
     if not 2 <= len(codes) <= limits.CLASSES:
         raise InputError(
@@ -165,7 +165,7 @@ def _captions(dataset: Dataset, plan: Plan) -> Captions:
     return choose_captions(codes, dataset.preset, read_text(plan.captions), plan.captions.name)
 
 
-def _reference(plan: Plan) -> Image.Image | None:
+def _reference(plan: PatchPlan) -> Image.Image | None:
     if (path := plan.stain_reference) is None:
         return None
     try:
@@ -175,7 +175,7 @@ def _reference(plan: Plan) -> Image.Image | None:
 
 
 def _keep_readable(
-    dataset: Dataset, plan: Plan, cache: Cache, count: Count
+    dataset: PatchSet, plan: PatchPlan, cache: Cache, count: Count
 ) -> tuple[list[str], list[Problem]]:
     checked, codes = check_files(dataset.patches, cache, count), dataset.codes()
     if unreadable := [each for each in checked if isinstance(each, Problem)]:
@@ -192,7 +192,7 @@ def _keep_readable(
     return [each for each in checked if isinstance(each, str)], unreadable
 
 
-def _classifier(study: Study, model: PatchModel, plan: Plan) -> Classifier:
+def _classifier(study: PatchStudy, model: PatchModel, plan: PatchPlan) -> Classifier:
     if isinstance(model, Model):
         return choose(study, model, all_wordings=plan.all_wordings)
     found = classify(study, model, ensemble=plan.ensemble, batch_size=plan.batch_size)
@@ -201,7 +201,7 @@ def _classifier(study: Study, model: PatchModel, plan: Plan) -> Classifier:
 
 
 def _cautions(
-    dataset: Dataset, captions: Captions, plan: Plan, classifiers: Sequence[Classifier]
+    dataset: PatchSet, captions: Captions, plan: PatchPlan, classifiers: Sequence[Classifier]
 ) -> Iterator[str]:
     if preset := dataset.preset:
         yield from filter(None, [preset.caution])
@@ -235,7 +235,7 @@ def _cautions(
             )
 
 
-def _methods(captions: Captions, plan: Plan) -> Iterator[str]:
+def _methods(captions: Captions, plan: PatchPlan) -> Iterator[str]:
     first = f"the caption “{captions.templates[0]}” with each class's first name"
     if any(isinstance(model, Contrastive) for model in plan.models):
         yield (

@@ -9,7 +9,7 @@ import numpy as np
 
 from pathjudge.classifiers.patches.alterations import UNALTERED, Alteration, unchanged_note
 from pathjudge.classifiers.patches.captions import Captions
-from pathjudge.classifiers.patches.study import Study
+from pathjudge.classifiers.patches.study import PatchStudy
 from pathjudge.classifiers.task import Classifier, Predictions, Variant
 from pathjudge.images.prepare import as_jpeg
 from pathjudge.inference.calls import CallError, EndpointError, Reply, Schema
@@ -26,12 +26,12 @@ PROMPT = (
 )
 
 
-def choose(study: Study, model: Model, *, all_wordings: bool) -> Classifier:
+def choose(study: PatchStudy, model: Model, *, all_wordings: bool) -> Classifier:
     """Every wording and every test costs a call for each patch."""
     return asyncio.run(_choose(study, model, all_wordings))
 
 
-async def _choose(study: Study, model: Model, all_wordings: bool) -> Classifier:
+async def _choose(study: PatchStudy, model: Model, all_wordings: bool) -> Classifier:
     asking, variants = _Asking(study, model), []
     try:
         main, _ = await asking.every_patch("patches", study.captions)
@@ -73,7 +73,7 @@ class _Choice(NamedTuple):
 
 
 class _Asking:
-    def __init__(self, study: Study, model: Model) -> None:
+    def __init__(self, study: PatchStudy, model: Model) -> None:
         self._study, self._model = study, model
         self.remote = RemoteModel(model)
         self.served_by: set[str] = set()

@@ -43,7 +43,7 @@ class Patch:
 
 
 @dataclass
-class Dataset:
+class PatchSet:
     name: str
     patches: list[Patch]
     preset: Preset | None
@@ -70,7 +70,7 @@ class Dataset:
 
 def read_dataset(
     source: Path, *, preset: str | None, options: TableOptions, by: Sequence[str] = ()
-) -> Dataset:
+) -> PatchSet:
     """Without a ``preset``, one is chosen if it recognises every file of a folder."""
     chosen = get_preset(preset) if preset else None
     if not source.is_dir():
@@ -83,7 +83,7 @@ def read_dataset(
         (files if name.lower().endswith(_EXTENSIONS) else others).append(name)
     if not files:
         raise InputError(Problem("holds no JPEG, PNG, TIFF, BMP or WebP image", str(source)))
-    dataset = Dataset(storable(root.name), [], chosen)
+    dataset = PatchSet(storable(root.name), [], chosen)
     if others:
         dataset.warnings.append(left_out(others, "with no image's extension"))
     if preset is None:
@@ -143,7 +143,7 @@ def _recognise(root: Path, files: Sequence[str], warnings: list[Problem]) -> Pre
     return None
 
 
-def _by_preset(dataset: Dataset, preset: Preset, root: Path, files: Sequence[str]) -> None:
+def _by_preset(dataset: PatchSet, preset: Preset, root: Path, files: Sequence[str]) -> None:
     problems, beside, full = [], [], root.as_posix()
     for name in files:
         if not (found := preset.read(path := f"{full}/{name}")):
@@ -167,7 +167,7 @@ def _by_preset(dataset: Dataset, preset: Preset, root: Path, files: Sequence[str
         dataset.warnings.append(left_out(beside, f"outside the task of {preset.name}"))
 
 
-def _by_folder(dataset: Dataset, root: Path, files: Sequence[str]) -> None:
+def _by_folder(dataset: PatchSet, root: Path, files: Sequence[str]) -> None:
     if loose := [name for name in files if "/" not in name]:
         raise InputError(
             Problem(
@@ -195,7 +195,7 @@ def _by_folder(dataset: Dataset, root: Path, files: Sequence[str]) -> None:
 
 def _from_table(
     source: Path, preset: Preset | None, options: TableOptions, by: Sequence[str]
-) -> Dataset:
+) -> PatchSet:
     check_overrides(options.columns, COLUMNS)
     with open_table(source, COLUMNS, options, usual_name="patches") as (table, files):
         if not isinstance(files, Folder):
@@ -228,7 +228,7 @@ def _from_table(
                 Patch(id_, found[0], known.get(group_key(code), code), patient or None, values)
             )
     table.check()
-    return Dataset(storable(source.stem), patches, preset, list(table.warnings), table)
+    return PatchSet(storable(source.stem), patches, preset, list(table.warnings), table)
 
 
 def _one_spelling(values: Sequence[str]) -> list[str]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from pathjudge.classifiers.patches.alterations import UNALTERED, Alteration
 from pathjudge.classifiers.patches.files import ahead
-from pathjudge.classifiers.patches.robustness import ATTACK_STEPS, Change
-from pathjudge.classifiers.patches.study import Study
+from pathjudge.classifiers.patches.robustness import ATTACK_STEPS, Perturbation
+from pathjudge.classifiers.patches.study import PatchStudy
 from pathjudge.stats.arrays import Floats
 from pathjudge.text import digest
 
@@ -24,7 +24,7 @@ _ATTACK_SHARE_OF_BATCH = 4
 class Stored:
     """The embeddings of all patches under one condition. They are never all in memory."""
 
-    def __init__(self, study: Study, shelf: str, keys: Sequence[str]) -> None:
+    def __init__(self, study: PatchStudy, shelf: str, keys: Sequence[str]) -> None:
         self._cache, self._shelf, self._keys = study.cache, shelf, keys
 
     def times(self, matrices: Sequence[Floats]) -> list[Floats]:
@@ -46,7 +46,7 @@ class Stored:
 
 class Embeddings:
     def __init__(
-        self, study: Study, weights: "ContrastiveWeights", name: str, batch_size: int
+        self, study: PatchStudy, weights: "ContrastiveWeights", name: str, batch_size: int
     ) -> None:
         self._study, self._weights, self._name, self._batch_size = study, weights, name, batch_size
 
@@ -71,7 +71,7 @@ class Embeddings:
         shelf = digest("patches", self._weights.digest, alteration.key)
         return self._stored(shelf, self._study.digests, title, alteration, self._batch_size)
 
-    def attacked(self, change: Change, classes: Floats) -> Stored:
+    def attacked(self, change: Perturbation, classes: Floats) -> Stored:
         study, targets = self._study, classes.astype(np.float32)
 
         def attack(images: list["Prepared"], places: list[int]) -> list["Prepared"]:

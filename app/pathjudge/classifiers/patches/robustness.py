@@ -39,7 +39,7 @@ _NOT_IN_ALL = ("pgd",)
 
 
 @dataclass(frozen=True)
-class Change:
+class Perturbation:
     kind: str
     strength: float
 
@@ -52,7 +52,7 @@ class Change:
         return _KINDS[self.kind].title.format(self.strength)
 
 
-def parse_changes(specs: Sequence[str]) -> list[Change]:
+def parse_changes(specs: Sequence[str]) -> list[Perturbation]:
     """Each is ``all``, ``KIND``, ``KIND:STRENGTH`` or a family of kinds, as ``typo`` is."""
     changes = []
     for spec in filter(None, (part.strip().lower() for each in specs for part in each.split(","))):
@@ -64,7 +64,7 @@ def parse_changes(specs: Sequence[str]) -> list[Change]:
             raise InputError(f"There is no test {spec!r}. Choose {ALL}, or {', '.join(_KINDS)}.")
         for kind in kinds:
             strengths = [_strength(kind, stated)] if colon else _KINDS[kind].defaults
-            changes += [Change(kind, float(strength)) for strength in strengths]
+            changes += [Perturbation(kind, float(strength)) for strength in strengths]
     return list(dict.fromkeys(changes))
 
 

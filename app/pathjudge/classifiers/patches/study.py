@@ -10,19 +10,19 @@ from pathjudge.classifiers.patches.cache import Cache
 from pathjudge.classifiers.patches.captions import Captions
 from pathjudge.classifiers.patches.dataset import Patch
 from pathjudge.classifiers.patches.files import load
-from pathjudge.classifiers.patches.robustness import Change
+from pathjudge.classifiers.patches.robustness import Perturbation
 from pathjudge.classifiers.patches.typos import with_typos
 from pathjudge.classifiers.task import Count
 
 
 @dataclass(frozen=True)
-class Study:
+class PatchStudy:
     patches: Sequence[Patch]
     digests: Sequence[str]
     labels: Sequence[int]
     captions: Captions
-    changes: Sequence[Change]
-    alterations: Mapping[Change, Alteration]
+    changes: Sequence[Perturbation]
+    alterations: Mapping[Perturbation, Alteration]
     seed: int
     cache: Cache
     count: Count
@@ -33,9 +33,9 @@ class Study:
         altered = alteration.apply(clean)
         return altered or clean, altered is None
 
-    def misspelt(self, change: Change) -> Captions:
+    def misspelt(self, change: Perturbation) -> Captions:
         kind = change.kind.removeprefix("typo-")
         return with_typos(self.captions, kind, count=int(change.strength), seed=self.seed)
 
-    def typo_note(self, change: Change) -> str:
+    def typo_note(self, change: Perturbation) -> str:
         return "; ".join(names[0] for names in self.misspelt(change).names)

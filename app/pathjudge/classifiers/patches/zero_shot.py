@@ -7,8 +7,8 @@ import numpy as np
 from pathjudge.classifiers.patches.alterations import unchanged_note
 from pathjudge.classifiers.patches.captions import Captions
 from pathjudge.classifiers.patches.embeddings import Embeddings, Stored
-from pathjudge.classifiers.patches.robustness import Change
-from pathjudge.classifiers.patches.study import Study
+from pathjudge.classifiers.patches.robustness import Perturbation
+from pathjudge.classifiers.patches.study import PatchStudy
 from pathjudge.classifiers.task import Classifier, Predictions, Variant
 from pathjudge.errors import InputError, Problem
 from pathjudge.inference.contrastive import Contrastive
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from pathjudge.inference.contrastive_weights import ContrastiveWeights
 
 
-def classify(study: Study, model: Contrastive, *, ensemble: bool, batch_size: int) -> Classifier:
+def classify(
+    study: PatchStudy, model: Contrastive, *, ensemble: bool, batch_size: int
+) -> Classifier:
     """The main result is that of the first wording, or with ``ensemble`` that of all together."""
     from pathjudge.inference.contrastive_weights import ContrastiveWeights
 
@@ -36,7 +38,7 @@ def classify(study: Study, model: Contrastive, *, ensemble: bool, batch_size: in
     clean, classes = embeddings.of_patches(), together if ensemble else matrices[0]
     of_all, *of_each = predict(clean, together, *matrices)
 
-    def changed(change: Change) -> Variant:
+    def changed(change: Perturbation) -> Variant:
         stored, matrix, note = clean, classes, ""
         if change.target == "captions":
             matrix = embeddings.of_classes(study.misspelt(change).by_class(ensemble=ensemble))

@@ -22,7 +22,7 @@ PREDICTIONS = "predictions.csv"
 
 
 @dataclass(frozen=True)
-class Result:
+class BuiltBenchmark:
     report: BenchmarkReport
     files: Mapping[str, bytes]
     """The predictions and the sections' pictures, by their names in the report's folder."""
@@ -41,7 +41,7 @@ def build_benchmark(
     settings: Mapping[str, JsonValue] | None = None,
     sections: Sequence[Section] = (),
     files: Mapping[str, bytes] | None = None,
-) -> Result:
+) -> BuiltBenchmark:
     """``methods`` are paragraphs on how the predictions were made."""
     results = [Measuring(task, leading, bins, seed).result() for task in tasks]
     report = BenchmarkReport(
@@ -67,4 +67,4 @@ def build_benchmark(
     report.methods = [*methods, *sentences.statistical_methods(report, bins)]
     text = io.TextIOWrapper(table := io.BytesIO(), "utf-8", newline="", write_through=True)
     write_csv(text, *predictions_table(tasks))
-    return Result(report, {PREDICTIONS: table.getvalue(), **(files or {})})
+    return BuiltBenchmark(report, {PREDICTIONS: table.getvalue(), **(files or {})})

@@ -4,7 +4,7 @@ from base64 import b64encode
 from pathlib import Path
 
 from pathjudge.classifiers.report import sentences
-from pathjudge.classifiers.report.build import PREDICTIONS, Result
+from pathjudge.classifiers.report.build import PREDICTIONS, BuiltBenchmark
 from pathjudge.classifiers.report.figures import benchmark_figures
 from pathjudge.classifiers.report.tables import benchmark_tables
 from pathjudge.render.exports import exported
@@ -23,7 +23,7 @@ def claim_for_benchmark(folder: Path, *inputs: Path | None, exports: bool) -> No
     claim_folder(folder, f"{_FILES}|{_EXPORTS}" if exports else _FILES, *inputs)
 
 
-def render_benchmark(result: Result) -> str:
+def render_benchmark(result: BuiltBenchmark) -> str:
     report = result.report
     return render_page(
         __package__,
@@ -36,7 +36,7 @@ def render_benchmark(result: Result) -> str:
     )
 
 
-def benchmark_files(result: Result, *, exports: bool) -> dict[str, bytes]:
+def benchmark_files(result: BuiltBenchmark, *, exports: bool) -> dict[str, bytes]:
     """``exports`` adds the figures as SVG and PDF, and the tables as CSV, XLSX and LaTeX."""
     report = result.report
     files = dict(result.files)
@@ -47,5 +47,5 @@ def benchmark_files(result: Result, *, exports: bool) -> dict[str, bytes]:
     return files
 
 
-def write_benchmark(result: Result, folder: Path, *, exports: bool) -> None:
+def write_benchmark(result: BuiltBenchmark, folder: Path, *, exports: bool) -> None:
     replace_files(folder, benchmark_files(result, exports=exports), f"{PICTURES}|{_EXPORTS}")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pathjudge.classifiers.report.schema import MAIN, BenchmarkReport, Metrics, TaskResult
 from pathjudge.classifiers.report.sentences import METRIC_NAMES, in_prose, sample
-from pathjudge.render.table import Column, Table, Value
+from pathjudge.render.table import Heading, ResultTable, Value
 from pathjudge.render.wording import spaced
 
 _SHOWN = (
@@ -16,57 +16,59 @@ _SHOWN = (
     "mcc",
     "ece",
 )
-_MODEL = Column("model", "Model")
+_MODEL = Heading("model", "Model")
 _TEST = (
-    Column("p", "", "p"),
-    Column("p_adjusted", "p, adjusted", "p"),
-    Column("left_out", "Left out", "count"),
+    Heading("p", "", "p"),
+    Heading("p_adjusted", "p, adjusted", "p"),
+    Heading("left_out", "Left out", "count"),
 )
 
 
-def benchmark_tables(report: BenchmarkReport) -> dict[str, Table]:
+def benchmark_tables(report: BenchmarkReport) -> dict[str, ResultTable]:
     tables = {"overview": overview(report)} if len(report.tasks) > 1 else {}
     for number, (title, task) in enumerate(report.titled(), 1):
         of = f": {title}" * (len(report.tasks) > 1)
         for name, table in _of_task(report, task):
             if table.rows:
-                tables[f"{name}-{number}"] = Table(
+                tables[f"{name}-{number}"] = ResultTable(
                     table.title + of, table.columns, table.rows, table.note
                 )
     for number, section in enumerate(report.sections, 1):
         if section.rows:
-            columns = [Column(title, title) for title in section.columns]
-            tables[f"section-{number}"] = Table(section.title, columns, section.rows)
+            columns = [Heading(title, title) for title in section.columns]
+            tables[f"section-{number}"] = ResultTable(section.title, columns, section.rows)
     return tables
 
 
-def overview(report: BenchmarkReport) -> Table:
+def overview(report: BenchmarkReport) -> ResultTable:
     names = list(dict.fromkeys(model.name for task in report.tasks for model in task.models))
 
     def scores(task: TaskResult) -> list[Value]:
         found = {model.name: model.metrics.of(report.leading_metric) for model in task.models}
         return [found.get(name) for name in names]
 
-    return Table(
+    return ResultTable(
         f"{METRIC_NAMES[report.leading_metric]} on each task, %",
         [
-            Column("task", "Task"),
-            Column("classes", "Classes", "count"),
-            Column("n", "n", "count"),
-            *(Column(name, name, "share") for name in names),
+            Heading("task", "Task"),
+            Heading("classes", "Classes", "count"),
+            Heading("n", "n", "count"),
+            *(Heading(name, name, "share") for name in names),
         ],
         [[title, len(task.classes), task.n, *scores(task)] for title, task in report.titled()],
         "With 95% intervals.",
     )
 
 
-def leaderboard(report: BenchmarkReport, task: TaskResult, *, most: int = len(_SHOWN)) -> Table:
+def leaderboard(
+    report: BenchmarkReport, task: TaskResult, *, most: int = len(_SHOWN)
+) -> ResultTable:
     order = list(dict.fromkeys([report.leading_metric, *_SHOWN, *METRIC_NAMES]))
     columns = [_metric(name, shown=at < most) for at, name in enumerate(order)]
     several = len(task.models) > 1
-    return Table(
+    return ResultTable(
         "Metrics of each model",
-        [_MODEL, *columns, Column("ties", "Ties"), Column("unresolved", "Unresolved", "count")],
+        [_MODEL, *columns, Heading("ties", "Ties"), Heading("unresolved", "Unresolved", "count")],
         [
             [
                 model.name,
@@ -81,17 +83,17 @@ def leaderboard(report: BenchmarkReport, task: TaskResult, *, most: int = len(_S
     )
 
 
-def variants(report: BenchmarkReport, task: TaskResult, *, robustness: bool) -> Table:
-    return Table(
+def variants(report: BenchmarkReport, task: TaskResult, *, robustness: bool) -> ResultTable:
+    return ResultTable(
         "Robustness" if robustness else "Wordings of the captions",
         [
             _model_column(task),
-            Column("variant", "Test" if robustness else "Wording", "prose"),
+            Heading("variant", "Test" if robustness else "Wording", "prose"),
             _metric(report.leading_metric),
-            Column("change", "Change, points", "points"),
+            Heading("change", "Change, points", "points"),
             *_TEST,
             _metric("ece"),
-            Column("note", "Note", "prose"),
+            Heading("note", "Note", "prose"),
         ],
         [
             [
@@ -109,17 +111,17 @@ def variants(report: BenchmarkReport, task: TaskResult, *, robustness: bool) -> 
     )
 
 
-def _of_task(report: BenchmarkReport, task: TaskResult) -> Iterator[tuple[str, Table]]:
+def _of_task(report: BenchmarkReport, task: TaskResult) -> Iterator[tuple[str, ResultTable]]:
     models = task.ranked(report.leading_metric)
     yield "leaderboard", leaderboard(report, task)
     yield (
         "pairs",
-        Table(
+        ResultTable(
             "Every pair of models",
             [
-                Column("a", "Model"),
-                Column("b", "Minus"),
-                Column("difference", "Difference, points", "points"),
+                Heading("a", "Model"),
+                Heading("b", "Minus"),
+                Heading("difference", "Difference, points", "points"),
                 *_TEST,
             ],
             [
@@ -132,12 +134,12 @@ def _of_task(report: BenchmarkReport, task: TaskResult) -> Iterator[tuple[str, T
     )
     yield (
         "classes",
-        Table(
+        ResultTable(
             "Each class",
             [
-                *(_model_column(task), Column("class", "Class"), Column("n", "n", "count")),
+                *(_model_column(task), Heading("class", "Class"), Heading("n", "n", "count")),
                 *(
-                    Column(name.lower(), f"{name}, %", "share")
+                    Heading(name.lower(), f"{name}, %", "share")
                     for name in ("Recall", "Precision", "F1")
                 ),
             ],
@@ -154,12 +156,12 @@ def _of_task(report: BenchmarkReport, task: TaskResult) -> Iterator[tuple[str, T
     shown = list(dict.fromkeys([report.leading_metric, "accuracy", "ece"]))
     yield (
         "groups",
-        Table(
+        ResultTable(
             f"By {' and '.join(map(spaced, models[0].by))}",
             [
-                *(_model_column(task), Column("column", "Column" * (len(models[0].by) > 1))),
-                *(Column("value", "Group"), Column("n", "n", "count")),
-                *(Column("classes", "Classes", "count"), *map(_metric, shown)),
+                *(_model_column(task), Heading("column", "Column" * (len(models[0].by) > 1))),
+                *(Heading("value", "Group"), Heading("n", "n", "count")),
+                *(Heading("classes", "Classes", "count"), *map(_metric, shown)),
             ],
             [
                 [
@@ -179,14 +181,14 @@ def _of_task(report: BenchmarkReport, task: TaskResult) -> Iterator[tuple[str, T
     )
 
 
-def _model_column(task: TaskResult) -> Column:
-    return _MODEL if len(task.models) > 1 else Column("model", "")
+def _model_column(task: TaskResult) -> Heading:
+    return _MODEL if len(task.models) > 1 else Heading("model", "")
 
 
-def _metric(name: str, *, shown: bool = True) -> Column:
+def _metric(name: str, *, shown: bool = True) -> Heading:
     if name == "mcc":
-        return Column(name, "MCC" * shown, "coefficient")
-    return Column(name, f"{METRIC_NAMES[name]}, %" * shown, "share")
+        return Heading(name, "MCC" * shown, "coefficient")
+    return Heading(name, f"{METRIC_NAMES[name]}, %" * shown, "share")
 
 
 def _value(metrics: Metrics, name: str) -> Value:

@@ -15,7 +15,7 @@ from pathjudge.classifiers.slides.features import (
     read_features,
 )
 from pathjudge.classifiers.slides.files import slide_key
-from pathjudge.classifiers.slides.labels import Entry
+from pathjudge.classifiers.slides.labels import LabelledSlide
 from pathjudge.classifiers.slides.tiling import Embedding
 from pathjudge.errors import InputError, Problem
 from pathjudge.tabular.reader import Table
@@ -24,14 +24,18 @@ from pathjudge.text import shorten
 
 @dataclass(frozen=True)
 class Member:
-    entry: Entry
+    entry: LabelledSlide
     file: FeatureFile
     bag: Bag
 
 
 def with_features(
-    table: Table, entries: Sequence[Entry], found: Mapping[str, list[Path]], *, skip_missing: bool
-) -> dict[Entry, Path]:
+    table: Table,
+    entries: Sequence[LabelledSlide],
+    found: Mapping[str, list[Path]],
+    *,
+    skip_missing: bool,
+) -> dict[LabelledSlide, Path]:
     paths = {}
     for entry in entries:
         candidates = found.get(slide_key(entry.slide), [])
@@ -50,7 +54,7 @@ def with_features(
     return paths
 
 
-def load_members(paths: Mapping[Entry, Path], memory: float) -> list[Member]:
+def load_members(paths: Mapping[LabelledSlide, Path], memory: float) -> list[Member]:
     """Features are kept up to ``memory`` bytes. The rest are read whenever they are needed."""
     members, problems = [], []
     for entry, path in paths.items():
@@ -107,7 +111,7 @@ def check_alike(
 
 def check_distinct(table: Table, members: Sequence[Member]) -> None:
     """One slide under two patients could be learnt from and then tested on."""
-    first_with: dict[str, Entry] = {}
+    first_with: dict[str, LabelledSlide] = {}
     for member in members:
         entry = member.entry
         first = first_with.setdefault(member.file.identity, entry)

@@ -37,7 +37,7 @@ _MOST_ENLARGEMENT = 1.1
 
 
 @dataclass(frozen=True)
-class Request:
+class EmbedOptions:
     slides: Sequence[Path]
     out: Path
     encoder: Encoder
@@ -57,7 +57,7 @@ class Embedded:
     warnings: list[Problem] = field(default_factory=list)
 
 
-def embed(db: Database, request: Request, observer: Observer) -> Embedded:
+def embed(db: Database, request: EmbedOptions, observer: Observer) -> Embedded:
     slides, others = find_slides(request.slides)
     kinds = ", ".join(sorted({path.suffix or path.name for path in others})[:8])
     passed = f", and passed over {plural(len(others), 'other file')} ({kinds})" if others else ""
@@ -94,7 +94,7 @@ def embed(db: Database, request: Request, observer: Observer) -> Embedded:
 
 
 def _orders(
-    request: Request,
+    request: EmbedOptions,
     slides: Mapping[str, Path],
     embedding: Embedding,
     ordered: set[str],

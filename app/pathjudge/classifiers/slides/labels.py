@@ -21,7 +21,7 @@ LABEL = Column("label", "diagnosis, class", required=True)
 
 
 @dataclass(frozen=True)
-class Entry:
+class LabelledSlide:
     row: int
     patient: str
     slide: str
@@ -31,7 +31,7 @@ class Entry:
 
 def read_labels(
     path: Path, options: TableOptions, *, labelled: bool = True
-) -> tuple[Table, list[Entry]]:
+) -> tuple[Table, list[LabelledSlide]]:
     """In the order of the slides' ids, so that no result depends on the order of the rows."""
     columns = PATIENT, SLIDE, replace(LABEL, required=labelled)
     check_overrides(options.columns, columns)
@@ -40,13 +40,15 @@ def read_labels(
     patients, labels = (
         one_spelling(row.cells.get(name, "") for row in table.rows) for name in ("case_id", "label")
     )
-    entries: dict[str, Entry] = {}
+    entries: dict[str, LabelledSlide] = {}
     for row in table.rows:
         if not cells_are_names(table, row.number, row.cells, list(table.headers)):
             continue
         slide = file_name(row.cells["slide_id"])
         patient, label = patients[row.cells["case_id"]], labels[row.cells.get("label", "")]
-        first = entries.setdefault(slide_key(slide), Entry(row.number, patient, slide, label))
+        first = entries.setdefault(
+            slide_key(slide), LabelledSlide(row.number, patient, slide, label)
+        )
         if (first.patient, first.label) != (patient, label):
             message = f"is in row {first.row} too, with another patient or label"
             table.refuse(row.number, f"the slide {shorten(slide)!r} {message}")
@@ -61,7 +63,7 @@ def read_labels(
     return table, [entries[key] for key in sorted(entries)]
 
 
-def _warn_of_lookalikes(table: Table, entries: Iterable[Entry]) -> None:
+def _warn_of_lookalikes(table: Table, entries: Iterable[LabelledSlide]) -> None:
     """Spreadsheets drop leading zeros, and one patient under two ids leaks between folds."""
     first_with: dict[tuple[str, ...], str] = {}
     for patient in dict.fromkeys(entry.patient for entry in entries):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pathjudge.classifiers.slides.labels import cells_are_names, read_plain
-from pathjudge.classifiers.slides.tasks import Task
+from pathjudge.classifiers.slides.tasks import Grouping
 from pathjudge.stats.arrays import Floats
 from pathjudge.tabular.columns import Column
 from pathjudge.tabular.reader import Table, TableOptions
@@ -29,7 +29,7 @@ class Pair(NamedTuple):
 
 
 def read_pairs(
-    path: Path, options: TableOptions, tasks: Sequence[Task]
+    path: Path, options: TableOptions, tasks: Sequence[Grouping]
 ) -> tuple[Table, list[Pair]]:
     table = read_plain(path, COLUMNS, options, "pairs")
     pairs = []
@@ -54,7 +54,7 @@ def read_pairs(
     return table, pairs
 
 
-def pair_weights(task: Task, pairs: Sequence[Pair]) -> Floats:
+def pair_weights(task: Grouping, pairs: Sequence[Pair]) -> Floats:
     """A pair of labels weights the classes that they fall in, unless those are one."""
     weights = np.ones((len(task.classes), len(task.classes)))
     for pair in pairs:
@@ -64,6 +64,6 @@ def pair_weights(task: Task, pairs: Sequence[Pair]) -> Floats:
     return weights
 
 
-def _class(task: Task, name: str) -> int | None:
+def _class(task: Grouping, name: str) -> int | None:
     by_name = {group_key(each): number for number, each in enumerate(task.classes)}
     return task.class_of.get(group_key(name), by_name.get(group_key(name)))

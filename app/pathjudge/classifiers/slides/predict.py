@@ -14,7 +14,7 @@ from pathjudge.classifiers.slides import cohort
 from pathjudge.classifiers.slides.features import find_features
 from pathjudge.classifiers.slides.files import find_slides
 from pathjudge.classifiers.slides.gallery import FOLDER, draw_heat_maps
-from pathjudge.classifiers.slides.labels import Entry, read_labels
+from pathjudge.classifiers.slides.labels import LabelledSlide, read_labels
 from pathjudge.classifiers.slides.network import predict as predict_slide
 from pathjudge.classifiers.slides.patients import majority_labels, majority_prediction, slides_of
 from pathjudge.classifiers.slides.recipe import Pooling
@@ -32,7 +32,7 @@ Rows = list[dict[str, Cell]]
 
 
 @dataclass(frozen=True)
-class Request:
+class PredictOptions:
     model: Path
     features: Path
     out: Path
@@ -43,7 +43,7 @@ class Request:
     skip_missing: bool = False
 
 
-def predict(request: Request, observer: Observer) -> Rows:
+def predict(request: PredictOptions, observer: Observer) -> Rows:
     """Returns the rows of the predictions."""
     card, networks = load_model(request.model)
     slides = find_slides([request.slides])[0] if request.slides else None
@@ -80,11 +80,13 @@ def predict(request: Request, observer: Observer) -> Rows:
     return tables[PREDICTIONS]
 
 
-def _chosen(request: Request, card: Card, observer: Observer) -> dict[Entry, Path]:
+def _chosen(request: PredictOptions, card: Card, observer: Observer) -> dict[LabelledSlide, Path]:
     """The slides of the table, with their labels as the model's classes, or else all."""
     found = find_features(request.features)
     if request.labels is None:
-        entries = [Entry(0, "", storable(paths[0].stem), "") for _, paths in sorted(found.items())]
+        entries = [
+            LabelledSlide(0, "", storable(paths[0].stem), "") for _, paths in sorted(found.items())
+        ]
         return _with_features(Table(str(request.features)), entries, found, request, observer)
     table, entries = read_labels(request.labels, request.reading, labelled=False)
     observer.read(table)
@@ -101,11 +103,11 @@ def _chosen(request: Request, card: Card, observer: Observer) -> dict[Entry, Pat
 
 def _with_features(
     table: Table,
-    entries: Sequence[Entry],
+    entries: Sequence[LabelledSlide],
     found: dict[str, list[Path]],
-    request: Request,
+    request: PredictOptions,
     observer: Observer,
-) -> dict[Entry, Path]:
+) -> dict[LabelledSlide, Path]:
     paths = cohort.with_features(table, entries, found, skip_missing=request.skip_missing)
     if missing := [entry.slide for entry in entries if entry not in paths]:
         count, names = plural(len(missing), "slide"), shorten(", ".join(missing), 300)
@@ -113,19 +115,19 @@ def _with_features(
     return paths
 
 
-def _check_out(request: Request) -> None:
+def _check_out(request: PredictOptions) -> None:
     if (request.out / "report.json").exists():
         raise InputError(f"{request.out} holds a report. Choose another --out.")
     more = [one_of(PATIENTS)] * bool(request.labels) + [_heat_maps(request)] * request.heat_maps
     claim_folder(request.out, "|".join([one_of(PREDICTIONS), *more]), request.labels)
 
 
-def _heat_maps(request: Request) -> str:
+def _heat_maps(request: PredictOptions) -> str:
     return rf"{FOLDER}/{one_of(request.model.stem)}/[^/]+\.jpg"
 
 
 def _slide_rows(
-    card: Card, entries: Sequence[Entry], probabilities: Floats, seen: set[Entry]
+    card: Card, entries: Sequence[LabelledSlide], probabilities: Floats, seen: set[LabelledSlide]
 ) -> Rows:
     """As ``pathjudge score`` reads them."""
     rows: Rows = []
@@ -142,7 +144,7 @@ def _slide_rows(
     return rows
 
 
-def _patient_rows(card: Card, entries: Sequence[Entry], probabilities: Floats) -> Rows:
+def _patient_rows(card: Card, entries: Sequence[LabelledSlide], probabilities: Floats) -> Rows:
     patients, labels = [entry.patient for entry in entries], {}
     if entries[0].label:
         labels = majority_labels(patients, [card.classes.index(entry.label) for entry in entries])

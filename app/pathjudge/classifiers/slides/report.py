@@ -12,7 +12,7 @@ from pathjudge.classifiers.slides.cohort import made_by, usual_cut
 from pathjudge.classifiers.slides.patients import majority_labels, majority_prediction, slides_of
 from pathjudge.classifiers.slides.recipe import INNER_PARTS, Pooling, Recipe
 from pathjudge.classifiers.slides.results import Fitted
-from pathjudge.classifiers.slides.study import Study, unlearnable
+from pathjudge.classifiers.slides.study import SlideStudy, unlearnable
 from pathjudge.inference.encoder import TokenPooling
 from pathjudge.render import wording
 from pathjudge.stats.classification import metric_value
@@ -32,7 +32,7 @@ _TOKENS = {
 }
 
 
-def cautions(study: Study) -> Iterator[str]:
+def cautions(study: SlideStudy) -> Iterator[str]:
     """All that is known before training."""
     whole = study.arms[0]
     if study.missing:
@@ -64,7 +64,7 @@ def cautions(study: Study) -> Iterator[str]:
         )
 
 
-def methods(study: Study, poolings: Sequence[Pooling], recipe: Recipe) -> list[str]:
+def methods(study: SlideStudy, poolings: Sequence[Pooling], recipe: Recipe) -> list[str]:
     whole = study.arms[0]
     encoder, embedding = made_by([member.file for member in whole.members])
     made = f"Features ({whole.members[0].file.width:,} a tile) were made by another program"
@@ -103,7 +103,7 @@ def methods(study: Study, poolings: Sequence[Pooling], recipe: Recipe) -> list[s
     ]
 
 
-def settings(study: Study, recipe: Recipe) -> dict[str, JsonValue]:
+def settings(study: SlideStudy, recipe: Recipe) -> dict[str, JsonValue]:
     encoder, embedding = made_by([member.file for member in study.arms[0].members])
     found: dict[str, JsonValue] = {"files": [table.place for table in study.tables]}
     found |= {"encoder": encoder, "folds": len(study.arms[0].folds)}
@@ -115,7 +115,7 @@ def settings(study: Study, recipe: Recipe) -> dict[str, JsonValue]:
     return found | recipe.model_dump()
 
 
-def sections(study: Study, models: Sequence[Fitted]) -> list[Section]:
+def sections(study: SlideStudy, models: Sequence[Fitted]) -> list[Section]:
     every = [
         _groupings(study),
         _left_out(study),
@@ -126,7 +126,7 @@ def sections(study: Study, models: Sequence[Fitted]) -> list[Section]:
     return [section for section in every if section.rows]
 
 
-def _groupings(study: Study) -> Section:
+def _groupings(study: SlideStudy) -> Section:
     whole, *coarser = study.arms
     counts = Counter(whole.labels)
     patients = Counter(majority_labels(whole.patients, whole.labels).values())
@@ -139,7 +139,7 @@ def _groupings(study: Study) -> Section:
     return Section(title="Labels and tasks", columns=columns, rows=rows)
 
 
-def _left_out(study: Study) -> Section:
+def _left_out(study: SlideStudy) -> Section:
     causes = ("No place in the splits", study.unplaced), ("No features", study.missing)
     rows = [
         [entry.patient, entry.slide, entry.label, why] for why, some in causes for entry in some
@@ -169,7 +169,7 @@ def _folds(models: Sequence[Fitted]) -> Section:
     )
 
 
-def _mixed_labels(study: Study) -> Section:
+def _mixed_labels(study: SlideStudy) -> Section:
     rows = []
     for arm in study.arms:
         majority = majority_labels(arm.patients, arm.labels)

@@ -12,7 +12,7 @@ from pathjudge.classifiers.slides.pairs import pair_weights
 from pathjudge.classifiers.slides.patients import majority_labels, majority_prediction, slides_of
 from pathjudge.classifiers.slides.recipe import Pooling, Recipe
 from pathjudge.classifiers.slides.saved import Card, model_bytes
-from pathjudge.classifiers.slides.study import Arm, Study
+from pathjudge.classifiers.slides.study import Arm, SlideStudy
 from pathjudge.classifiers.task import Classifier, Predictions, Task
 from pathjudge.stats.arrays import Floats
 
@@ -36,7 +36,7 @@ class Fitted:
 
 
 def fit(
-    study: Study, arm: Arm, pooling: Pooling, recipe: Recipe, progress: Callable[[int], None]
+    study: SlideStudy, arm: Arm, pooling: Pooling, recipe: Recipe, progress: Callable[[int], None]
 ) -> Fitted:
     """``progress`` is told how many folds are done."""
     bags, weights = [member.bag for member in arm.members], pair_weights(arm.task, study.pairs)

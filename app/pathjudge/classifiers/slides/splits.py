@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pathjudge.classifiers.slides.files import slide_key
 from pathjudge.classifiers.slides.folds import Fold
-from pathjudge.classifiers.slides.labels import PATIENT, SLIDE, Entry, file_name, read_plain
+from pathjudge.classifiers.slides.labels import PATIENT, SLIDE, LabelledSlide, file_name, read_plain
 from pathjudge.tabular.columns import Column
 from pathjudge.tabular.reader import Row, Table, TableOptions
 from pathjudge.text import group_key, shorten
@@ -42,7 +42,7 @@ class _Place(NamedTuple):
 
 
 def read_splits(
-    path: Path, options: TableOptions, entries: Sequence[Entry], *, skip_missing: bool
+    path: Path, options: TableOptions, entries: Sequence[LabelledSlide], *, skip_missing: bool
 ) -> tuple[Table, list[Fold]]:
     """Each patient's or slide's test ``fold``, or its ``split`` in each, or CLAM's columns.
 
@@ -96,7 +96,7 @@ def read_splits(
     return table, result
 
 
-def _places(table: Table, entries: Sequence[Entry]) -> Iterator[_Place]:
+def _places(table: Table, entries: Sequence[LabelledSlide]) -> Iterator[_Place]:
     by_slide = {slide_key(entry.slide): entry.patient for entry in entries}
     by_patient = {group_key(entry.patient): entry.patient for entry in entries}
     for row in table.rows:

@@ -10,11 +10,11 @@ from pathjudge.classifiers.slides import cohort
 from pathjudge.classifiers.slides.cohort import Member
 from pathjudge.classifiers.slides.features import find_features
 from pathjudge.classifiers.slides.folds import Fold, stratified_folds
-from pathjudge.classifiers.slides.labels import Entry, read_labels
+from pathjudge.classifiers.slides.labels import LabelledSlide, read_labels
 from pathjudge.classifiers.slides.pairs import Pair, read_pairs
 from pathjudge.classifiers.slides.patients import majority_labels
 from pathjudge.classifiers.slides.splits import read_splits
-from pathjudge.classifiers.slides.tasks import Task, only_task, read_tasks
+from pathjudge.classifiers.slides.tasks import Grouping, only_task, read_tasks
 from pathjudge.errors import InputError
 from pathjudge.tabular.reader import Table, TableOptions
 from pathjudge.text import plural
@@ -35,7 +35,7 @@ class Sources:
 class Arm:
     """One task, with the slides and folds that it has."""
 
-    task: Task
+    task: Grouping
     members: Sequence[Member]
     labels: Sequence[int]
     folds: Sequence[Fold]
@@ -46,19 +46,19 @@ class Arm:
 
 
 @dataclass(frozen=True)
-class Study:
+class SlideStudy:
     sources: Sources
     tables: Sequence[Table]
     arms: Sequence[Arm]
     """The first is that of the labels as they are, and has every slide and fold."""
     pairs: Sequence[Pair]
-    missing: Sequence[Entry]
-    unplaced: Sequence[Entry]
+    missing: Sequence[LabelledSlide]
+    unplaced: Sequence[LabelledSlide]
     """The slides of the patients that the user's splits leave out."""
     seed: int
 
 
-def read_study(sources: Sources, *, folds: int, seed: int, memory: float) -> Study:
+def read_study(sources: Sources, *, folds: int, seed: int, memory: float) -> SlideStudy:
     labels, listed = read_labels(sources.labels, sources.reading)
     found = find_features(sources.features)
     # Headers that the user names are those of the labels.
@@ -96,11 +96,11 @@ def read_study(sources: Sources, *, folds: int, seed: int, memory: float) -> Stu
     cohort.check_distinct(labels, members)
     arms = [_arm(task, members, dealt) for task in tasks]
     missing = [entry for entry in listed if entry not in paths]
-    return Study(sources, tables, arms, pairs, missing, unplaced, seed)
+    return SlideStudy(sources, tables, arms, pairs, missing, unplaced, seed)
 
 
 def _own_folds(
-    table: Table, entries: Sequence[Entry], task: Task, count: int, seed: int
+    table: Table, entries: Sequence[LabelledSlide], task: Grouping, count: int, seed: int
 ) -> list[Fold]:
     """Stratified by the finest labels, so that every task has the same folds."""
     labels = majority_labels([e.patient for e in entries], [task.number(e.label) for e in entries])
@@ -114,7 +114,7 @@ def _own_folds(
     return stratified_folds(labels, count, seed)
 
 
-def _arm(task: Task, members: Sequence[Member], folds: Sequence[Fold]) -> Arm:
+def _arm(task: Grouping, members: Sequence[Member], folds: Sequence[Fold]) -> Arm:
     members = [member for member in members if task.has(member.entry.label)]
     patients = {member.entry.patient for member in members}
     folds = [

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pathjudge.classifiers.slides.labels import (
     LABEL,
-    Entry,
+    LabelledSlide,
     cells_are_names,
     one_spelling,
     read_plain,
@@ -21,7 +21,7 @@ _LONGEST_SLUG = 40
 
 
 @dataclass(frozen=True)
-class Task:
+class Grouping:
     name: str
     classes: Sequence[str]
     """Those that have slides. A patient whose labels tie gets the one that comes first."""
@@ -40,14 +40,14 @@ class Task:
         return self.class_of[group_key(label)]
 
 
-def only_task(entries: Sequence[Entry]) -> Task:
+def only_task(entries: Sequence[LabelledSlide]) -> Grouping:
     labels = sorted({entry.label for entry in entries}, key=group_key)
     return _task(FINEST, {group_key(label): label for label in labels})
 
 
 def read_tasks(
-    source: Path, options: TableOptions, labels: Table, entries: Sequence[Entry]
-) -> tuple[Table, list[Task]]:
+    source: Path, options: TableOptions, labels: Table, entries: Sequence[LabelledSlide]
+) -> tuple[Table, list[Grouping]]:
     """A column of labels, and one for each coarser task. The first task is the labels'."""
     if str(source) == SHIPPED:
         source = Path(__file__).with_name(f"{SHIPPED}.csv")
@@ -84,10 +84,10 @@ def read_tasks(
     return table, tasks
 
 
-def _task(name: str, classes: Mapping[str, str]) -> Task:
+def _task(name: str, classes: Mapping[str, str]) -> Grouping:
     usual = one_spelling(classes.values())
     names = list(dict.fromkeys(usual[each] for each in classes.values()))
     numbers = {each: number for number, each in enumerate(names)}
     if name == FINEST and len(names) < 2:
         raise InputError("All slides have the same label, so there is nothing to tell apart.")
-    return Task(name, names, {key: numbers[usual[each]] for key, each in classes.items()})
+    return Grouping(name, names, {key: numbers[usual[each]] for key, each in classes.items()})

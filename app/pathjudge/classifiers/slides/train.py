@@ -16,7 +16,7 @@ from pathjudge.classifiers.slides.files import find_slides
 from pathjudge.classifiers.slides.gallery import Drawn, draw_heat_maps, heat_map_section
 from pathjudge.classifiers.slides.recipe import Pooling, Recipe
 from pathjudge.classifiers.slides.results import Fitted, by_slide_and_patient, fit
-from pathjudge.classifiers.slides.study import Sources, Study, read_study
+from pathjudge.classifiers.slides.study import SlideStudy, Sources, read_study
 from pathjudge.classifiers.task import Task
 from pathjudge.db.database import Database
 from pathjudge.observer import Observer
@@ -31,7 +31,7 @@ _HEAT_MAPS = rf"heatmaps/{_MODEL}/[^/]+\.jpg"
 
 
 @dataclass(frozen=True)
-class Request:
+class TrainOptions:
     sources: Sources
     poolings: Sequence[Pooling]
     recipe: Recipe
@@ -46,7 +46,7 @@ class Request:
     exports: bool
 
 
-def train(db: Database, request: Request, observer: Observer) -> BenchmarkReport:
+def train(db: Database, request: TrainOptions, observer: Observer) -> BenchmarkReport:
     sources, recipe, out = request.sources, request.recipe, request.out
     name = benchmarks.benchmark_name(request.name, sources.labels.name)
     slides = find_slides([request.slides])[0] if request.slides else None
@@ -101,12 +101,12 @@ def train(db: Database, request: Request, observer: Observer) -> BenchmarkReport
     return result.report
 
 
-def _writes_splits(study: Study, out: Path) -> bool:
+def _writes_splits(study: SlideStudy, out: Path) -> bool:
     given = study.sources.splits
     return not given or given.resolve() != (out / _SPLITS).resolve()
 
 
-def _save(study: Study, models: Sequence[Fitted], out: Path) -> None:
+def _save(study: SlideStudy, models: Sequence[Fitted], out: Path) -> None:
     """An earlier run's models and heat maps go, since they would pass for this one's."""
     files = {f"models/{model.slug}.safetensors": model.saved for model in models}
     if _writes_splits(study, out):

@@ -4,7 +4,7 @@ from pathjudge.db.tables.accounts import Event, Token, User
 from pathjudge.db.tables.base import Base
 from pathjudge.db.tables.benchmarks import Benchmark, BenchmarkFile
 from pathjudge.db.tables.calls import Answer, RegisteredModel, Series, Verdict
-from pathjudge.db.tables.cases import CaseImage, CaseVersion, Dataset, Erasure, Image
+from pathjudge.db.tables.cases import CaseImage, CaseVersion, Dataset, ErasedCase, Image
 from pathjudge.db.tables.grading import (
     Audit,
     Grade,
@@ -36,7 +36,7 @@ __all__ = [
     "CaseImage",
     "CaseVersion",
     "Dataset",
-    "Erasure",
+    "ErasedCase",
     "Event",
     "Grade",
     "Hold",

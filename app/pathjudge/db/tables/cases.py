@@ -67,7 +67,7 @@ class CaseVersion(Base):
     images: Mapped[list[CaseImage]] = relationship(order_by=CaseImage.position, lazy="raise")
 
 
-class Erasure(Base):
+class ErasedCase(Base):
     """All that is left of an erased case. It keeps an old table from bringing the case back."""
 
     __tablename__ = "erasures"

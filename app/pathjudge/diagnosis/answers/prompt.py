@@ -15,7 +15,7 @@ _PLACEHOLDERS = ("images", "context", "question", *CONTEXT)
 
 
 @dataclass(frozen=True)
-class Request:
+class CasePrompt:
     before: str
     images: tuple[str, ...]
     after: str
@@ -40,7 +40,7 @@ def shows_context(prompt: str) -> bool:
     return not {"context", *CONTEXT}.isdisjoint(_PLACEHOLDER.findall(prompt))
 
 
-def build_request(model: Model, case: Case) -> Request:
+def build_request(model: Model, case: Case) -> CasePrompt:
     context = case.context if model.context else {}
     values = {name: context.get(name, "") for name in CONTEXT}
     values["context"] = "\n".join(
@@ -60,4 +60,4 @@ def build_request(model: Model, case: Case) -> Request:
     before, after = filled(before), filled(after)
     images = tuple(case.images[: {"first": 1, "all": None, "none": 0}[model.images]])
     # With the id in the key, two cases that look alike to a model still get an answer each.
-    return Request(before, images, after, digest(case.id, before, images, after))
+    return CasePrompt(before, images, after, digest(case.id, before, images, after))

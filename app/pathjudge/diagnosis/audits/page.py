@@ -6,11 +6,11 @@ from pathjudge.diagnosis.audits.labels import Source
 from pathjudge.diagnosis.audits.report import AuditReport, JudgeAudit
 from pathjudge.render.folder import claim_folder, one_of, replace_files
 from pathjudge.render.page import render_page
-from pathjudge.render.table import Column, Table, Value
+from pathjudge.render.table import Heading, ResultTable, Value
 from pathjudge.render.wording import spaced
 
 
-def summary_table(report: AuditReport) -> Table:
+def summary_table(report: AuditReport) -> ResultTable:
     rows: list[list[Value]] = []
     for row in report.rows():
         figures = row.agreement
@@ -21,16 +21,16 @@ def summary_table(report: AuditReport) -> Table:
                 *(row.false_accepts, row.false_rejects, row.unresolved or None),
             ]
         )
-    return Table(
+    return ResultTable(
         f"Agreement with {'the probes’ labels' if report.source == Source.PROBES else 'people'}",
         [
-            Column("judge", "Judge"),
-            Column("n", "Answers", "count"),
-            Column("agreement", "Agreement, %", "share"),
-            Column("kappa", "κ", "coefficient"),
-            Column("false_accepts", "False accepts", "count"),
-            Column("false_rejects", "False rejects", "count"),
-            Column("unresolved", "Unresolved", "count"),
+            Heading("judge", "Judge"),
+            Heading("n", "Answers", "count"),
+            Heading("agreement", "Agreement, %", "share"),
+            Heading("kappa", "κ", "coefficient"),
+            Heading("false_accepts", "False accepts", "count"),
+            Heading("false_rejects", "False rejects", "count"),
+            Heading("unresolved", "Unresolved", "count"),
         ],
         rows,
         "On right against wrong. The 95% intervals treat the case as the unit, and κ has one from "
@@ -38,16 +38,16 @@ def summary_table(report: AuditReport) -> Table:
     )
 
 
-def cost_table(report: AuditReport) -> Table:
-    return Table(
+def cost_table(report: AuditReport) -> ResultTable:
+    return ResultTable(
         "Time and tokens",
         [
-            Column("judge", "Judge"),
-            Column("calls", "Verdicts", "count"),
-            Column("reused", "Of these, reused", "count"),
-            Column("milliseconds", "Milliseconds each", "count"),
-            Column("prompt_tokens", "Tokens in", "count"),
-            Column("completion_tokens", "Tokens out", "count"),
+            Heading("judge", "Judge"),
+            Heading("calls", "Verdicts", "count"),
+            Heading("reused", "Of these, reused", "count"),
+            Heading("milliseconds", "Milliseconds each", "count"),
+            Heading("prompt_tokens", "Tokens in", "count"),
+            Heading("completion_tokens", "Tokens out", "count"),
         ],
         [
             [
@@ -64,7 +64,7 @@ def cost_table(report: AuditReport) -> Table:
     )
 
 
-def kinds_table(report: AuditReport) -> Table | None:
+def kinds_table(report: AuditReport) -> ResultTable | None:
     if not (kinds := report.baseline.by_kind):
         return None
 
@@ -72,18 +72,18 @@ def kinds_table(report: AuditReport) -> Table | None:
         found = [row.by_kind.get(kind) for row in report.rows()]
         return [f"{each.false_accepts} / {each.false_rejects}" if each else None for each in found]
 
-    return Table(
+    return ResultTable(
         "False accepts / false rejects, by kind",
         [
-            Column("kind", "Kind"),
-            Column("n", "Answers", "count"),
-            *(Column("", row.name) for row in report.rows()),
+            Heading("kind", "Kind"),
+            Heading("n", "Answers", "count"),
+            *(Heading("", row.name) for row in report.rows()),
         ],
         [[spaced(kind), figures.n, *errors(kind)] for kind, figures in kinds.items()],
     )
 
 
-def _disagreements(judge: JudgeAudit) -> Table:
+def _disagreements(judge: JudgeAudit) -> ResultTable:
     titles = {
         "id": "Id",
         "reference": "Reference",
@@ -93,9 +93,9 @@ def _disagreements(judge: JudgeAudit) -> Table:
         "reason": "Reason",
     }
     prose = ("reference", "answer", "reason")
-    return Table(
+    return ResultTable(
         f"Where {judge.name} disagrees",
-        [Column(key, title, "prose" if key in prose else "text") for key, title in titles.items()],
+        [Heading(key, title, "prose" if key in prose else "text") for key, title in titles.items()],
         [[getattr(miss, key) for key in titles] for miss in judge.disagreements],
     )
 

@@ -9,7 +9,7 @@ from sqlalchemy import Select, func, select, update
 from sqlalchemy.orm import Session, selectinload
 
 from pathjudge.db.database import chunks, insert
-from pathjudge.db.tables import CaseImage, CaseVersion, Dataset, Erasure, Image
+from pathjudge.db.tables import CaseImage, CaseVersion, Dataset, ErasedCase, Image
 from pathjudge.db.types import now
 from pathjudge.diagnosis.cases.case import Case
 from pathjudge.diagnosis.cases.intake import Intake
@@ -20,7 +20,7 @@ _CASES_AT_ONCE = 5000
 
 
 @dataclass(frozen=True)
-class Changes:
+class CaseChanges:
     added: int = 0
     corrected: int = 0
     removed: int = 0
@@ -113,7 +113,7 @@ def erasure_digest(dataset_id: int, case_id: str) -> str:
 
 
 def refuse_erased(session: Session, dataset: Dataset, intake: Intake) -> None:
-    erased = set(session.scalars(select(Erasure.case_digest).filter_by(dataset_id=dataset.id)))
+    erased = set(session.scalars(select(ErasedCase.case_digest).filter_by(dataset_id=dataset.id)))
     for row, case in zip(intake.table.rows, intake.cases, strict=True):
         if erased and erasure_digest(dataset.id, case.id) in erased:
             intake.table.refuse(row.number, f"case {case.id!r} was erased, and may not come back")
@@ -158,7 +158,7 @@ def store_images(session: Session, intake: Intake) -> None:
 
 def store_cases(
     session: Session, dataset: Dataset, cases: Sequence[Case], *, whole: bool
-) -> Changes:
+) -> CaseChanges:
     """Add or correct cases of a locked dataset, whose images are stored.
 
     With ``whole``, they become the dataset, in their order. Old versions stay for their runs.
@@ -186,7 +186,7 @@ def store_cases(
         _add_versions(session, dataset, fresh)
         added, corrected = added + len(fresh) - len(outdated), corrected + len(outdated)
     _replace_versions(session, [old.id for old in stored.values()])
-    return Changes(added, corrected, len(stored), len(cases) - added - corrected)
+    return CaseChanges(added, corrected, len(stored), len(cases) - added - corrected)
 
 
 def remove_case(session: Session, dataset_id: int, case_id: str) -> None:

@@ -10,7 +10,7 @@ from pathjudge.db.database import Database
 from pathjudge.db.tables import Dataset
 from pathjudge.diagnosis.cases import datasets
 from pathjudge.diagnosis.cases.case import COLUMNS, case_cells
-from pathjudge.diagnosis.cases.datasets import Changes
+from pathjudge.diagnosis.cases.datasets import CaseChanges
 from pathjudge.diagnosis.cases.intake import Intake, read_case, read_cases
 from pathjudge.errors import ConflictError
 from pathjudge.images.prepare import DEFAULT_MAX_SIZE
@@ -24,7 +24,7 @@ from pathjudge.text import checked_name
 class Imported:
     dataset: Dataset
     table: Table
-    changes: Changes
+    changes: CaseChanges
 
 
 def upload_dataset(
@@ -56,7 +56,7 @@ def upload_dataset(
 
 def store_table(
     session: Session, dataset: Dataset, intake: Intake, options: TableOptions, max_image_size: int
-) -> Changes:
+) -> CaseChanges:
     datasets.refuse_erased(session, dataset, intake)
     datasets.warn_of_lost_images(session, dataset, intake)
     datasets.store_images(session, intake)

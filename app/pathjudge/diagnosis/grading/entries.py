@@ -1,6 +1,6 @@
 """Grades as people type them into a table."""
 
-from pathjudge.diagnosis.grading.grades import Entry
+from pathjudge.diagnosis.grading.grades import GradeEntry
 from pathjudge.scale import Mark
 from pathjudge.tabular.columns import Column
 from pathjudge.tabular.reader import Row, Table
@@ -34,7 +34,7 @@ def parse_flag(text: str) -> bool | None:
     return True if spelled in ("x", *_YES) else False if spelled in ("", *_NO) else None
 
 
-def read_entry(table: Table, row: Row) -> Entry | None:
+def read_entry(table: Table, row: Row) -> GradeEntry | None:
     """None, with the problem added to the table, if the row cannot be read."""
     mark = parse_mark(row.cells["grade"])
     flag = parse_flag(row.cells.get("reference_looks_wrong", ""))
@@ -44,5 +44,5 @@ def read_entry(table: Table, row: Row) -> Entry | None:
     elif flag is None:
         table.refuse(row.number, "reference_looks_wrong must be yes or no")
     else:
-        return Entry(mark, row.cells.get("comment", ""), flag)
+        return GradeEntry(mark, row.cells.get("comment", ""), flag)
     return None

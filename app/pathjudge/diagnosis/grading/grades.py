@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Entry:
+class GradeEntry:
     """What one pathologist says of one answer."""
 
     grade: Mark
@@ -79,7 +79,7 @@ def set_grade(
     session: Session,
     item_id: str,
     grader: str,
-    entry: Entry | None,
+    entry: GradeEntry | None,
     *,
     source: str,
     adjudication: bool = False,
@@ -116,8 +116,8 @@ def usual_spellings(session: Session, dataset_id: int, names: Iterable[str]) -> 
     return {name: name if name in known else usual.get(group_key(name), name) for name in names}
 
 
-def as_entry(grade: Grade) -> Entry:
-    return Entry(Mark(grade.grade), grade.comment, grade.reference_looks_wrong)
+def as_entry(grade: Grade) -> GradeEntry:
+    return GradeEntry(Mark(grade.grade), grade.comment, grade.reference_looks_wrong)
 
 
 def _levels(marks: Mapping[str, Mark]) -> dict[str, Level]:

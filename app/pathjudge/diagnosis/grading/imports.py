@@ -13,7 +13,7 @@ from pathjudge.db.types import now
 from pathjudge.diagnosis.cases.case import CASE_ID_ALIASES
 from pathjudge.diagnosis.frozen import frozen_cases
 from pathjudge.diagnosis.grading.entries import NOTE_COLUMNS, read_entry
-from pathjudge.diagnosis.grading.grades import Entry, set_grade, usual_spellings
+from pathjudge.diagnosis.grading.grades import GradeEntry, set_grade, usual_spellings
 from pathjudge.diagnosis.grading.items import Given, ensure_items, given_answers
 from pathjudge.diagnosis.grading.reviews import ReviewKind, new_review, queue_answers
 from pathjudge.errors import InputError
@@ -53,7 +53,7 @@ class _Line:
     case_id: str
     model: str
     grader: str
-    entry: Entry
+    entry: GradeEntry
     answer: str
     reference: str
 

@@ -23,7 +23,7 @@ from pathjudge.db.tables import (
 )
 from pathjudge.db.types import now
 from pathjudge.diagnosis.frozen import run_rubric
-from pathjudge.diagnosis.grading.grades import Entry, set_grade
+from pathjudge.diagnosis.grading.grades import GradeEntry, set_grade
 from pathjudge.diagnosis.grading.reviews import get_review
 from pathjudge.errors import ConflictError, NotFoundError
 from pathjudge.scale import Mark
@@ -161,7 +161,7 @@ def progress(session: Session, user: User) -> tuple[int, int]:
     return len(begun - left), len(left)
 
 
-def grade(session: Session, user: User, item_id: str, entry: Entry | None) -> Item:
+def grade(session: Session, user: User, item_id: str, entry: GradeEntry | None) -> Item:
     """Give, change or (with None) withdraw their grade."""
     _, version_id, adjudicates = _place_of(session, user, item_id)
     set_grade(session, item_id, user.name, entry, source="service", adjudication=adjudicates)

@@ -21,7 +21,7 @@ from pathjudge.db.database import Database
 from pathjudge.db.tables import CaseImage, Image, Item, Review, ReviewItem
 from pathjudge.diagnosis.cases.datasets import read_images
 from pathjudge.diagnosis.grading.entries import NOTE_COLUMNS, read_entry
-from pathjudge.diagnosis.grading.grades import Entry, set_grade, usual_spellings
+from pathjudge.diagnosis.grading.grades import GradeEntry, set_grade, usual_spellings
 from pathjudge.diagnosis.grading.queue import Screen, as_screen, due_items
 from pathjudge.diagnosis.grading.reviews import get_review
 from pathjudge.errors import ConflictError
@@ -132,7 +132,7 @@ def import_sheet(db: Database, review_id: int, grader: str, upload: Upload) -> t
     with db.read() as session:
         _grader(session, get_review(session, review_id), grader)
         texts = {item_id: text for item_id, text in session.execute(in_review)}
-    entries: dict[str, Entry] = {}
+    entries: dict[str, GradeEntry] = {}
     first_rows: dict[str, int] = {}
     with open_table(upload, COLUMNS, TableOptions(), usual_name="grades") as (table, _):
         for row in table.rows:

@@ -8,38 +8,38 @@ from pathjudge.diagnosis.report.controls import oriented
 from pathjudge.diagnosis.report.findings_schema import Comparison
 from pathjudge.diagnosis.report.notices import ranks
 from pathjudge.diagnosis.report.schema import Report
-from pathjudge.render.table import Column, Table, Value
+from pathjudge.render.table import Heading, ResultTable, Value
 from pathjudge.render.wording import spaced
 from pathjudge.scale import Outcome
 from pathjudge.stats.estimate import Estimate
 
-_MODEL = Column("model", "Model")
+_MODEL = Heading("model", "Model")
 _TEST = (
-    Column("difference", "Difference, points", "points"),
-    Column("p", "p", "p"),
-    Column("p_adjusted", "Holm p", "p"),
-    Column("basis", "Scores"),
-    Column("n", "Cases", "count"),
-    Column("left_out", "", "count"),
-    Column("provisional", "Provisional", "flag"),
+    Heading("difference", "Difference, points", "points"),
+    Heading("p", "p", "p"),
+    Heading("p_adjusted", "Holm p", "p"),
+    Heading("basis", "Scores"),
+    Heading("n", "Cases", "count"),
+    Heading("left_out", "", "count"),
+    Heading("provisional", "Provisional", "flag"),
 )
 _UNADJUSTED = "The 95% intervals are not adjusted for multiplicity."
 
 
-def report_tables(report: Report) -> dict[str, Table]:
+def report_tables(report: Report) -> dict[str, ResultTable]:
     """By name. A table that would have no rows is left out."""
     tables = {name: make(report) for name, make in _TABLES.items()}
     return {name: table for name, table in tables.items() if table and table.rows}
 
 
-def replies_table(report: Report) -> Table:
+def replies_table(report: Report) -> ResultTable:
     columns = [
         _MODEL,
-        Column("served_as", "Answered by"),
-        Column("image", "Image"),
-        Column("filtered", "Filtered", "count"),
-        Column("cut_off", "Cut off", "count"),
-        Column("declined", "Empty or refused", "count"),
+        Heading("served_as", "Answered by"),
+        Heading("image", "Image"),
+        Heading("filtered", "Filtered", "count"),
+        Heading("cut_off", "Cut off", "count"),
+        Heading("declined", "Empty or refused", "count"),
     ]
     rows: list[list[Value]] = [
         [
@@ -52,25 +52,25 @@ def replies_table(report: Report) -> Table:
         ]
         for m in report.plausibility.models
     ]
-    return Table("Who answered, and how", columns, rows)
+    return ResultTable("Who answered, and how", columns, rows)
 
 
-def _leaderboard(report: Report) -> Table:
+def _leaderboard(report: Report) -> ResultTable:
     columns = [
         _MODEL,
-        Column("group", "Group"),
-        Column("cases", "", "count"),
-        Column("correct", "Correct", "count"),
-        Column("unresolved", "", "count"),
-        Column("corrected", "Corrected, %", "share"),
-        Column("judge_scored", "Judge-scored, %", "share"),
-        Column("if_unresolved_correct", "At most, %", "share"),
-        Column("judge_bias", "Judge's bias, points", "points"),
-        Column("lenient", "With partial, %", "share"),
-        Column("graded", "", "count"),
-        Column("ties", "Ties", "count"),
-        Column("ranks", "Rank", "count"),
-        Column("provisional", "Provisional", "flag"),
+        Heading("group", "Group"),
+        Heading("cases", "", "count"),
+        Heading("correct", "Correct", "count"),
+        Heading("unresolved", "", "count"),
+        Heading("corrected", "Corrected, %", "share"),
+        Heading("judge_scored", "Judge-scored, %", "share"),
+        Heading("if_unresolved_correct", "At most, %", "share"),
+        Heading("judge_bias", "Judge's bias, points", "points"),
+        Heading("lenient", "With partial, %", "share"),
+        Heading("graded", "", "count"),
+        Heading("ties", "Ties", "count"),
+        Heading("ranks", "Rank", "count"),
+        Heading("provisional", "Provisional", "flag"),
     ]
     rows: list[list[Value]] = [
         [
@@ -88,7 +88,7 @@ def _leaderboard(report: Report) -> Table:
         + " At most: if every unresolved outcome were correct. The correction and the bias are "
         "for the resolved cases." * bool(report.unresolved)
     )
-    return Table("Accuracy", columns, rows, note)
+    return ResultTable("Accuracy", columns, rows, note)
 
 
 def _test(pair: Comparison) -> Sequence[Value]:
@@ -96,23 +96,23 @@ def _test(pair: Comparison) -> Sequence[Value]:
     return *test, pair.basis, pair.n, pair.left_out, pair.provisional
 
 
-def _comparisons(report: Report) -> Table:
+def _comparisons(report: Report) -> ResultTable:
     order = [model.name for model in report.ranked()]
     pairs = [oriented(report.comparisons, a, b) for a, b in combinations(order, 2)]
-    return Table(
+    return ResultTable(
         "Every pair of models",
-        [Column("a", "Model"), Column("b", "Against"), *_TEST],
+        [Heading("a", "Model"), Heading("b", "Against"), *_TEST],
         [[pair.a, pair.b, *_test(pair)] for pair in pairs],
         f"On the cases resolved for both. {_UNADJUSTED}",
     )
 
 
-def _groups(report: Report) -> Table:
+def _groups(report: Report) -> ResultTable:
     columns = [
-        *(Column("a", "Group"), Column("accuracy_a", "Accuracy, %", "share")),
-        *(Column("b", "Against"), Column("accuracy_b", "Accuracy, %", "share")),
+        *(Heading("a", "Group"), Heading("accuracy_a", "Accuracy, %", "share")),
+        *(Heading("b", "Against"), Heading("accuracy_b", "Accuracy, %", "share")),
     ]
-    return Table(
+    return ResultTable(
         "Groups of models",
         [*columns, *_TEST],
         [[g.a, g.accuracy_a, g.b, g.accuracy_b, *_test(g)] for g in report.groups],
@@ -121,24 +121,24 @@ def _groups(report: Report) -> Table:
     )
 
 
-def _image_controls(report: Report) -> Table:
-    return Table(
+def _image_controls(report: Report) -> ResultTable:
+    return ResultTable(
         "With and without the images",
-        [Column("with_images", "With"), Column("without_images", "Without"), *_TEST],
+        [Heading("with_images", "With"), Heading("without_images", "Without"), *_TEST],
         [[pair.a, pair.b, *_test(pair)] for pair in report.controls.images],
         "Paired on the same cases. Holm's adjustment is over all pairs of models.",
     )
 
 
-def _giveaway(report: Report) -> Table | None:
+def _giveaway(report: Report) -> ResultTable | None:
     if (found := report.controls.giveaway) is None:
         return None
     columns = [
         _MODEL,
-        Column("all_cases", "All cases, %", "share"),
-        Column("without", "Without them, %", "share"),
-        Column("without_corrected", "Without them, corrected, %", "share"),
-        Column("within", "On them alone, %", "share"),
+        Heading("all_cases", "All cases, %", "share"),
+        Heading("without", "Without them, %", "share"),
+        Heading("without_corrected", "Without them, corrected, %", "share"),
+        Heading("within", "On them alone, %", "share"),
     ]
     rows: list[list[Value]] = []
     for model in report.ranked():
@@ -146,7 +146,7 @@ def _giveaway(report: Report) -> Table | None:
         rows.append(
             [model.name, model.accuracy, without.accuracy, without.corrected, within.accuracy]
         )
-    return Table(
+    return ResultTable(
         "Cases whose context gives the diagnosis away",
         columns,
         rows,
@@ -156,15 +156,15 @@ def _giveaway(report: Report) -> Table | None:
     )
 
 
-def _outcomes(report: Report) -> Table:
-    columns = [Column(name, spaced(name).capitalize(), "count") for name in map(str, Outcome)]
-    return Table(
+def _outcomes(report: Report) -> ResultTable:
+    columns = [Heading(name, spaced(name).capitalize(), "count") for name in map(str, Outcome)]
+    return ResultTable(
         "Outcomes",
         [
             _MODEL,
             *columns,
-            Column("resolved_by_grade", "Decided by a pathologist", "count"),
-            Column("graded", "Graded in the sample", "count"),
+            Heading("resolved_by_grade", "Decided by a pathologist", "count"),
+            Heading("graded", "Graded in the sample", "count"),
         ],
         [
             [m.name, *(getattr(m.counts, name) for name in Outcome), m.resolved_by_grade, m.graded]
@@ -174,7 +174,7 @@ def _outcomes(report: Report) -> Table:
     )
 
 
-_TABLES: dict[str, Callable[[Report], Table | None]] = {
+_TABLES: dict[str, Callable[[Report], ResultTable | None]] = {
     "leaderboard": _leaderboard,
     "replies": replies_table,
     "comparisons": _comparisons,

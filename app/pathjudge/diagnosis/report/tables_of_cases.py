@@ -6,34 +6,34 @@ from typing import TypeVar
 from pathjudge.diagnosis.report.findings_schema import Cell, CohortComparison, PooledCell
 from pathjudge.diagnosis.report.schema import Report
 from pathjudge.diagnosis.report.summary_of_cases import margin_notice, pooled_scores, whose
-from pathjudge.render.table import Column, Table, Value
+from pathjudge.render.table import Heading, ResultTable, Value
 from pathjudge.render.wording import listed, percent, spaced, verdict
 
 T = TypeVar("T")
 
 _MOST_COHORTS = 6
 _CELL = (
-    Column("model", "Model"),
-    Column("n", "Cases", "count"),
-    Column("correct", "Correct", "count"),
-    Column("unresolved", "Unresolved", "count"),
-    Column("judge_scored", "Judge-scored, %", "share"),
-    Column("corrected", "Corrected, %", "share"),
-    Column("too_few", "Too few", "flag"),
+    Heading("model", "Model"),
+    Heading("n", "Cases", "count"),
+    Heading("correct", "Correct", "count"),
+    Heading("unresolved", "Unresolved", "count"),
+    Heading("judge_scored", "Judge-scored, %", "share"),
+    Heading("corrected", "Corrected, %", "share"),
+    Heading("too_few", "Too few", "flag"),
 )
 _PAIR = (
-    Column("a", "Cohort"),
-    Column("b", "Against"),
-    Column("n_a", "", "count"),
-    Column("n_b", "", "count"),
-    Column("crude", "Crude, points", "points"),
-    Column("adjusted", "Adjusted, points", "points"),
-    Column("p", "", "p"),
-    Column("p_adjusted", "Holm p", "p"),
-    Column("smallest_margin", "Smallest margin", "margin"),
-    Column("verdict", "Verdict"),
-    Column("excluded_cases", "Cases left out", "count"),
-    Column("excluded_strata", "In one cohort only", "prose"),
+    Heading("a", "Cohort"),
+    Heading("b", "Against"),
+    Heading("n_a", "", "count"),
+    Heading("n_b", "", "count"),
+    Heading("crude", "Crude, points", "points"),
+    Heading("adjusted", "Adjusted, points", "points"),
+    Heading("p", "", "p"),
+    Heading("p_adjusted", "Holm p", "p"),
+    Heading("smallest_margin", "Smallest margin", "margin"),
+    Heading("verdict", "Verdict"),
+    Heading("excluded_cases", "Cases left out", "count"),
+    Heading("excluded_strata", "In one cohort only", "prose"),
 )
 _EXPLORATORY = "Exploratory, with 95% intervals. Too few: under 30 cases."
 
@@ -42,14 +42,14 @@ def in_rank_order(report: Report, by_model: Mapping[str, T]) -> list[tuple[str, 
     return [(m.name, by_model[m.name]) for m in report.ranked() if m.name in by_model]
 
 
-def composition(report: Report) -> Table:
+def composition(report: Report) -> ResultTable:
     attribute = report.analysis.used.get("cohorts", "region")
     sizes = {name: cell.n for name, cell in report.pooled.by.get(attribute, {}).items()}
     cohorts = list(sizes) if 1 < len(sizes) <= _MOST_COHORTS else []
     columns = [
-        *(Column("attribute", "Attribute"), Column("value", "Value")),
-        *(Column("n", "All", "count"), Column("", "%", "count")),
-        *(Column(f"n {name}", name, "count") for name in cohorts),
+        *(Heading("attribute", "Attribute"), Heading("value", "Value")),
+        *(Heading("n", "All", "count"), Heading("", "%", "count")),
+        *(Heading(f"n {name}", name, "count") for name in cohorts),
     ]
     rows: list[list[Value]] = [
         [
@@ -60,7 +60,7 @@ def composition(report: Report) -> Table:
         for value, cell in cells.items()
     ]
     by = f", and their number by {spaced(attribute)}" if cohorts else ""
-    return Table("The cases", columns, rows, f"All {report.cases:,}{by}.")
+    return ResultTable("The cases", columns, rows, f"All {report.cases:,}{by}.")
 
 
 def _cells(report: Report, cells: Mapping[str, Cell], pooled: PooledCell) -> Iterator[list[Value]]:
@@ -75,18 +75,18 @@ def _figures(cell: Cell | PooledCell) -> list[Value]:
     return [cell.accuracy, cell.corrected, cell.too_few]
 
 
-def subgroups(report: Report) -> Table:
+def subgroups(report: Report) -> ResultTable:
     rows = [
         [attribute, value, *row]
         for attribute, cells in report.pooled.by.items()
         for value, pooled in cells.items()
         for row in _cells(report, {m.name: m.by[attribute][value] for m in report.models}, pooled)
     ]
-    columns = [Column("attribute", "Attribute"), Column("value", "Value"), *_CELL]
-    return Table("Accuracy by attribute", columns, rows, _EXPLORATORY)
+    columns = [Heading("attribute", "Attribute"), Heading("value", "Value"), *_CELL]
+    return ResultTable("Accuracy by attribute", columns, rows, _EXPLORATORY)
 
 
-def crossed(report: Report) -> Table:
+def crossed(report: Report) -> ResultTable:
     rows = [
         [each.attributes[0], cell.values[0], each.attributes[1], cell.values[1], *row]
         for each in report.crossed
@@ -94,10 +94,10 @@ def crossed(report: Report) -> Table:
         for row in _cells(report, cell.models, cell.pooled)
     ]
     columns = [
-        *(Column("attribute", "Attribute"), Column("value", "Value")),
-        *(Column("second_attribute", "Attribute"), Column("second_value", "Value")),
+        *(Heading("attribute", "Attribute"), Heading("value", "Value")),
+        *(Heading("second_attribute", "Attribute"), Heading("second_value", "Value")),
     ]
-    return Table("Accuracy by pairs of attributes", [*columns, *_CELL], rows, _EXPLORATORY)
+    return ResultTable("Accuracy by pairs of attributes", [*columns, *_CELL], rows, _EXPLORATORY)
 
 
 def _pair(pair: CohortComparison) -> list[Value]:
@@ -108,10 +108,10 @@ def _pair(pair: CohortComparison) -> list[Value]:
     ]
 
 
-def cohorts(report: Report) -> Table | None:
+def cohorts(report: Report) -> ResultTable | None:
     if (found := report.cohorts) is None:
         return None
-    return Table(
+    return ResultTable(
         f"Differences by {spaced(found.attribute)}",
         _PAIR,
         [_pair(pair) for pair in found.comparisons],
@@ -120,12 +120,12 @@ def cohorts(report: Report) -> Table | None:
     )
 
 
-def cohorts_by_model(report: Report) -> Table | None:
+def cohorts_by_model(report: Report) -> ResultTable | None:
     if (found := report.cohorts) is None or len(found.by_model) < 2:
         return None
-    return Table(
+    return ResultTable(
         f"Differences by {spaced(found.attribute)}, for each model",
-        [Column("model", "Model"), *_PAIR],
+        [Heading("model", "Model"), *_PAIR],
         [
             [name, *_pair(pair)]
             for name, pairs in in_rank_order(report, found.by_model)
@@ -135,16 +135,16 @@ def cohorts_by_model(report: Report) -> Table | None:
     )
 
 
-def difficulty(report: Report) -> Table | None:
+def difficulty(report: Report) -> ResultTable | None:
     if (found := report.difficulty) is None or not found.levels:
         return None
     trends = [(f"({whose(report)})", found)] if len(found.by_model) > 1 else []
-    return Table(
+    return ResultTable(
         "Accuracy across difficulty",
         [
-            Column("model", "Model"),
-            *(Column(f"level {each.name}", f"{each.name}, %", "share") for each in found.levels),
-            Column("p", "p, rise and fall", "p"),
+            Heading("model", "Model"),
+            *(Heading(f"level {each.name}", f"{each.name}, %", "share") for each in found.levels),
+            Heading("p", "p, rise and fall", "p"),
         ],
         [
             [name, *(level.accuracy for level in trend.levels), trend.p]
@@ -157,14 +157,14 @@ def difficulty(report: Report) -> Table | None:
     )
 
 
-def missed(report: Report) -> Table:
+def missed(report: Report) -> ResultTable:
     cases = report.errors.missed_by_all
     attributes = list(dict.fromkeys(name for case in cases for name in case.attributes))
-    return Table(
+    return ResultTable(
         "Cases that every model misses",
         [
-            *(Column("case_id", "Case"), Column("reference", "Reference", "prose")),
-            *(Column(f"attribute_{name}", spaced(name).capitalize()) for name in attributes),
+            *(Heading("case_id", "Case"), Heading("reference", "Reference", "prose")),
+            *(Heading(f"attribute_{name}", spaced(name).capitalize()) for name in attributes),
         ],
         [[c.case_id, c.reference, *map(c.attributes.get, attributes)] for c in cases],
         "No answer is correct by its grade or, where it has none, by its verdict. Check these "

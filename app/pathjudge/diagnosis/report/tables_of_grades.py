@@ -3,19 +3,19 @@
 from pathjudge.diagnosis.report.agreement_schema import Agreement, AgreementFigures
 from pathjudge.diagnosis.report.schema import Report
 from pathjudge.diagnosis.report.tables_of_cases import in_rank_order
-from pathjudge.render.table import Column, Table, Value
+from pathjudge.render.table import Heading, ResultTable, Value
 from pathjudge.render.wording import percent, spaced
 from pathjudge.scale import Level
 from pathjudge.stats.estimate import Estimate
 
 _FIGURES = (
-    Column("n", "Answers", "count"),
-    Column("cases", "Cases", "count"),
-    Column("observed", "Agreement, %", "share"),
-    Column("kappa", "κ", "coefficient"),
-    Column("sensitivity", "Sensitivity, %", "share"),
-    Column("specificity", "Specificity, %", "share"),
-    Column("kappa_remark", ""),
+    Heading("n", "Answers", "count"),
+    Heading("cases", "Cases", "count"),
+    Heading("observed", "Agreement, %", "share"),
+    Heading("kappa", "κ", "coefficient"),
+    Heading("sensitivity", "Sensitivity, %", "share"),
+    Heading("specificity", "Specificity, %", "share"),
+    Heading("kappa_remark", ""),
 )
 
 
@@ -34,27 +34,27 @@ def _note(found: Agreement) -> str:
     )
 
 
-def by_model(report: Report) -> Table | None:
+def by_model(report: Report) -> ResultTable | None:
     if (found := report.agreement) is None:
         return None
     rows = [[name, *_figures(each)] for name, each in in_rank_order(report, found.by_model)]
     withheld = "".join(
         f" {name} is left out: {why}." for name, why in found.withheld_models.items()
     )
-    return Table(
+    return ResultTable(
         "The judge against pathologists",
-        [Column("model", "Model"), *_FIGURES],
+        [Heading("model", "Model"), *_FIGURES],
         [["(all models)", *_figures(found)], *rows] if len(rows) > 1 else rows,
         _note(found) + withheld,
     )
 
 
-def by_attribute(report: Report) -> Table | None:
+def by_attribute(report: Report) -> ResultTable | None:
     if (found := report.agreement) is None:
         return None
-    return Table(
+    return ResultTable(
         "The judge against pathologists, by attribute",
-        [Column("attribute", "Attribute"), Column("value", "Value"), *_FIGURES],
+        [Heading("attribute", "Attribute"), Heading("value", "Value"), *_FIGURES],
         [
             [spaced(attribute), value, *_figures(each)]
             for attribute, values in found.by.items()
@@ -64,7 +64,7 @@ def by_attribute(report: Report) -> Table | None:
     )
 
 
-def two_by_two(report: Report) -> Table | None:
+def two_by_two(report: Report) -> ResultTable | None:
     if (found := report.agreement) is None:
         return None
     tables = {"": found.table}
@@ -75,14 +75,14 @@ def two_by_two(report: Report) -> Table | None:
         rows.append([f"Correct{kind}", round(each.both_correct), round(each.pathologist_only)])
         rows.append([f"Not correct{kind}", round(each.judge_only), round(each.neither)])
     columns = [
-        Column("grade", "Pathologists"),
-        Column("judge_correct", "Judge: correct", "count"),
-        Column("judge_not_correct", "Judge: not correct", "count"),
+        Heading("grade", "Pathologists"),
+        Heading("judge_correct", "Judge: correct", "count"),
+        Heading("judge_not_correct", "Judge: not correct", "count"),
     ]
-    return Table("Grades and verdicts", columns, rows, "One answer for each case and model.")
+    return ResultTable("Grades and verdicts", columns, rows, "One answer for each case and model.")
 
 
-def scales(report: Report) -> Table | None:
+def scales(report: Report) -> ResultTable | None:
     if (found := report.agreement) is None:
         return None
     three, judge = found.three_levels, "Judge and pathologists"
@@ -102,22 +102,26 @@ def scales(report: Report) -> Table | None:
             f"They agree on correct or not in {percent(among.observed)} of pairs of grades."
         )
     columns = [
-        *(Column("raters", "Raters"), Column("scale", "Scale"), Column("statistic", "Statistic")),
-        *(Column("n", "Answers", "count"), Column("value", "Value", "coefficient")),
-        Column("remark", "Remark", "prose"),
+        *(
+            Heading("raters", "Raters"),
+            Heading("scale", "Scale"),
+            Heading("statistic", "Statistic"),
+        ),
+        *(Heading("n", "Answers", "count"), Heading("value", "Value", "coefficient")),
+        Heading("remark", "Remark", "prose"),
     ]
     rows: list[list[Value]] = [[*line, line[-1].reason] for line in lines]
-    return Table("Agreement on each scale", columns, rows, note)
+    return ResultTable("Agreement on each scale", columns, rows, note)
 
 
-def disagreements(report: Report) -> Table | None:
+def disagreements(report: Report) -> ResultTable | None:
     if (found := report.agreement) is None:
         return None
     columns = [
-        *(Column("case_id", "Case"), Column("models", "Models", "prose")),
-        *(Column("reference", "Reference", "prose"), Column("answer", "Answer", "prose")),
-        *(Column("verdict", "Verdict"), Column("grade", "Grade")),
-        *(Column("changes_score", "", "flag"), Column("reason", "The judge's reason", "prose")),
+        *(Heading("case_id", "Case"), Heading("models", "Models", "prose")),
+        *(Heading("reference", "Reference", "prose"), Heading("answer", "Answer", "prose")),
+        *(Heading("verdict", "Verdict"), Heading("grade", "Grade")),
+        *(Heading("changes_score", "", "flag"), Heading("reason", "The judge's reason", "prose")),
     ]
     rows: list[list[Value]] = [
         [
@@ -127,17 +131,17 @@ def disagreements(report: Report) -> Table | None:
         for each in found.disagreements
     ]
     note = "Within the sample. Those that change a score come first."
-    return Table("Where the judge and pathologists disagree", columns, rows, note)
+    return ResultTable("Where the judge and pathologists disagree", columns, rows, note)
 
 
-def planning(report: Report) -> Table | None:
+def planning(report: Report) -> ResultTable | None:
     if (found := report.planning) is None:
         return None
     columns = [
-        Column("width_points", "Width of interval, points", "count"),
-        Column("cases", "Graded cases in all", "count"),
-        Column("more", "Still to grade", "count"),
-        Column("remark", "Remark"),
+        Heading("width_points", "Width of interval, points", "count"),
+        Heading("cases", "Graded cases in all", "count"),
+        Heading("more", "Still to grade", "count"),
+        Heading("remark", "Remark"),
     ]
     remarks = {None: "the study needs more cases", 0: "reached"}
     rows: list[list[Value]] = [
@@ -149,18 +153,18 @@ def planning(report: Report) -> Table | None:
         f"corrected interval spans {100 * found.width:.1f} points; with all of them it would span "
         f"{100 * found.narrowest:.1f}."
     )
-    return Table("How much more to grade", columns, rows, note)
+    return ResultTable("How much more to grade", columns, rows, note)
 
 
-def changes(report: Report) -> Table | None:
+def changes(report: Report) -> ResultTable | None:
     if report.changes is None:
         return None
     keys = "case_id", "model", "reference", "answer", "before", "after", "reason"
     prose = "reference", "answer", "reason"
-    return Table(
+    return ResultTable(
         f"Verdicts that changed since run {report.changes.since_run}",
         [
-            Column(key, key.removesuffix("_id").title(), "prose" if key in prose else "text")
+            Heading(key, key.removesuffix("_id").title(), "prose" if key in prose else "text")
             for key in keys
         ],
         [[str(getattr(change, key)) for key in keys] for change in report.changes.changed],

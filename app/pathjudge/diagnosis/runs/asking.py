@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from pathjudge.db.database import chunks
 from pathjudge.db.tables import CaseVersion
 from pathjudge.diagnosis.answers import stored as answers
-from pathjudge.diagnosis.answers.prompt import Request, build_request
+from pathjudge.diagnosis.answers.prompt import CasePrompt, build_request
 from pathjudge.diagnosis.answers.series import CallRow
 from pathjudge.diagnosis.answers.stored import Slot
 from pathjudge.diagnosis.cases.datasets import load_cases, read_images
@@ -93,7 +93,7 @@ async def _reuse_what_is_stored(shift: Shift) -> list[int]:
 
 def _requests(
     shift: Shift, version_ids: Sequence[int], session: Session
-) -> list[tuple[Slot, Request]]:
+) -> list[tuple[Slot, CasePrompt]]:
     cases = load_cases(session, select(CaseVersion).where(CaseVersion.id.in_(version_ids)))
     # One may have been erased since.
     requests = {id_: build_request(shift.model, cases[id_]) for id_ in version_ids if id_ in cases}
@@ -101,7 +101,7 @@ def _requests(
 
 
 def _messages(
-    requests: Sequence[tuple[Slot, Request]], session: Session
+    requests: Sequence[tuple[Slot, CasePrompt]], session: Session
 ) -> list[tuple[Slot, Message]]:
     images = read_images(session, (sha256 for _, request in requests for sha256 in request.images))
     messages: list[tuple[Slot, Message]] = []

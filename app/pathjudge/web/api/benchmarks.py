@@ -12,7 +12,7 @@ from sqlalchemy import select
 from pathjudge import limits
 from pathjudge.classifiers import score as benchmarks
 from pathjudge.classifiers.predictions_table import read_predictions
-from pathjudge.classifiers.report.build import PREDICTIONS, Result
+from pathjudge.classifiers.report.build import PREDICTIONS, BuiltBenchmark
 from pathjudge.classifiers.report.files import benchmark_files, render_benchmark
 from pathjudge.classifiers.report.schema import BenchmarkReport
 from pathjudge.classifiers.task import Kind
@@ -129,6 +129,6 @@ def export_benchmark(service: Serving, id: Id) -> Response:
     return download(f"benchmark-{id}.zip", ZIP, write)
 
 
-def _result(service: Serving, benchmark_id: int) -> Result:
+def _result(service: Serving, benchmark_id: int) -> BuiltBenchmark:
     with service.db.read() as session:
         return benchmarks.load_result(session, benchmark_id)

@@ -13,7 +13,7 @@ from starlette.datastructures import FormData
 from pathjudge.admin.accounts.events import Action
 from pathjudge.db.tables import CaseVersion, Dataset
 from pathjudge.diagnosis.cases import datasets
-from pathjudge.diagnosis.cases.datasets import Changes
+from pathjudge.diagnosis.cases.datasets import CaseChanges
 from pathjudge.diagnosis.cases.importing import put_case, upload_dataset
 from pathjudge.diagnosis.erase import Erased, erase_case
 from pathjudge.errors import InputError, NotFoundError, Problem
@@ -41,7 +41,7 @@ class DatasetView(BaseModel):
 class ImportView(DatasetView):
     columns: dict[str, str] = Field(description="Which header was read as which column.")
     attributes: list[str] = Field(description="The other columns, kept as attributes.")
-    changes: Changes
+    changes: CaseChanges
     warnings: list[Problem]
 
 
@@ -60,7 +60,7 @@ class Erasure(BaseModel):
 
 class StoredCase(BaseModel):
     id: str
-    changes: Changes
+    changes: CaseChanges
     warnings: list[Problem]
 
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from pathjudge.admin.accounts.events import Action
 from pathjudge.diagnosis.grading import queue
-from pathjudge.diagnosis.grading.grades import Entry
+from pathjudge.diagnosis.grading.grades import GradeEntry
 from pathjudge.diagnosis.judging.rubric import parse_rubric
 from pathjudge.roles import Role
 from pathjudge.scale import Mark
@@ -50,7 +50,7 @@ class NewGrade(BaseModel):
     reference_looks_wrong: bool = False
 
 
-class Rubric(BaseModel):
+class ShownRubric(BaseModel):
     text: str
 
 
@@ -99,7 +99,7 @@ def grade_answer(
     service: Serving, caller: Caller, request: Request, id: str, new: NewGrade
 ) -> NewGrade:
     """Give or change your grade. Sending the same one twice makes one grade."""
-    entry = Entry(new.grade, tidy(new.comment or ""), new.reference_looks_wrong)
+    entry = GradeEntry(new.grade, tidy(new.comment or ""), new.reference_looks_wrong)
     with service.db.write() as session:
         describe_call(request, f"case {queue.grade(session, caller, id, entry).case_id}")
     return new.model_copy(update={"comment": entry.comment})
@@ -127,10 +127,10 @@ def get_case_image(
 
 
 @routes.get("/answers/{id}/rubric", dependencies=NO_CASE_DATA)
-def get_rubric(service: Serving, caller: Caller, id: str) -> Rubric:
+def get_rubric(service: Serving, caller: Caller, id: str) -> ShownRubric:
     """The same rules that the judge was given."""
     with service.db.read() as session:
-        return Rubric(text=parse_rubric(queue.rubric_of(session, caller, id)).text)
+        return ShownRubric(text=parse_rubric(queue.rubric_of(session, caller, id)).text)
 
 
 @routes.get("/progress", dependencies=NO_CASE_DATA)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathjudge.diagnosis.judging.offline.entailment import Entailment
 from pathjudge.diagnosis.judging.offline.likeness import THRESHOLD, Likeness, chance
 from pathjudge.diagnosis.judging.offline.relation import Relation
-from pathjudge.diagnosis.judging.offline.rules import Finding, examine
+from pathjudge.diagnosis.judging.offline.rules import RuleMatch, examine
 from pathjudge.diagnosis.judging.offline.vocabulary import load_mondo
 from pathjudge.scale import Level
 from pathjudge.text import printable, shorten
@@ -36,7 +36,7 @@ class OfflineJudge:
             for pair in pairs
         ]
 
-    def examine(self, reference: str, answer: str) -> Finding:
+    def examine(self, reference: str, answer: str) -> RuleMatch:
         """All that is found out about a pair, before any rubric is applied."""
         finding = examine(reference, answer, self._vocabulary)
         if finding.relation is Relation.UNKNOWN:
@@ -53,13 +53,13 @@ class OfflineJudge:
                 return replace(finding, relation=Relation.DENIED)
         return finding
 
-    def _adds_words(self, finding: Finding) -> bool:
+    def _adds_words(self, finding: RuleMatch) -> bool:
         wanted, given = map(self._vocabulary.stems, (finding.reference, finding.answer))
         accepted = finding.relation in (Relation.SAME, Relation.SPECIFIC)
         return accepted and set(wanted) < set(given) and not self._vocabulary.named(given)
 
 
-def rule(finding: Finding, *, more_general: Level, more_specific: Level) -> tuple[Level, str]:
+def rule(finding: RuleMatch, *, more_general: Level, more_specific: Level) -> tuple[Level, str]:
     reference, answer = (
         f'"{printable(shorten(t, 80))}"' for t in (finding.reference, finding.answer)
     )

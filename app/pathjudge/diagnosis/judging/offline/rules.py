@@ -20,7 +20,7 @@ _TUMOR = r"malignan|cancer|carcinoma|tumou?r|neoplas"
 
 
 @dataclass(frozen=True)
-class Finding:
+class RuleMatch:
     relation: Relation
     # The two diagnoses as they were compared.
     reference: str
@@ -29,15 +29,15 @@ class Finding:
     signs: tuple[float, ...] = ()
 
 
-def examine(reference: str, answer: str, vocabulary: Vocabulary) -> Finding:
+def examine(reference: str, answer: str, vocabulary: Vocabulary) -> RuleMatch:
     wanted = read_reference(reference)
     if answer_key(answer) and answer_key(answer) == answer_key(reference):
-        return Finding(Relation.SAME, plain(reference), plain(answer))
+        return RuleMatch(Relation.SAME, plain(reference), plain(answer))
     given = read_answer(answer, vocabulary)
     if not wanted.diagnosis:
         relation = _to_a_denial(wanted, given, vocabulary)
-        return Finding(relation, plain(reference), given.diagnosis or plain(answer))
-    return Finding(_relation(wanted, given, vocabulary), wanted.diagnosis, given.diagnosis)
+        return RuleMatch(relation, plain(reference), given.diagnosis or plain(answer))
+    return RuleMatch(_relation(wanted, given, vocabulary), wanted.diagnosis, given.diagnosis)
 
 
 def _relation(wanted: Commitment, given: Commitment, vocabulary: Vocabulary) -> Relation:

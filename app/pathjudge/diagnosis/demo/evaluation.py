@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pathjudge.config import Choices
 from pathjudge.diagnosis.config import load_config
-from pathjudge.diagnosis.evaluate import Job
+from pathjudge.diagnosis.evaluate import Evaluation
 
 SAMPLE = Path(__file__).parent / "sample" / "cases.csv"
 MODEL = "hf:HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -17,8 +17,8 @@ CAVEAT = (
 )
 
 
-def demo_job(out: Path) -> Job:
+def demo_evaluation(out: Path) -> Evaluation:
     # The sample's sources state no diagnosis, so it asks about tissue and stain.
     model = {"name": MODEL, "max_tokens": 48, "prompt": "{context}\n\n{question} Answer briefly."}
     choices = Choices(models=[model], judges=[JUDGE])
-    return Job(SAMPLE, load_config(None, choices), out)
+    return Evaluation(SAMPLE, load_config(None, choices), out)
