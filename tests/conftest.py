@@ -5,6 +5,7 @@ from fastapi.testclient import TestClient
 from hypothesis import settings
 
 from pathjudge.db.database import Database
+from pathjudge.jobs import every_job
 from pathjudge.settings import load_settings
 from pathjudge.web.app import create_app
 from pathjudge.web.context import Service
@@ -83,6 +84,6 @@ def idle_api(db, admin):
 @pytest.fixture
 def api(idle_api, db):
     service = idle_api.app.state.service
-    with Worker(db, service.queues, grace=0) as worker:
+    with Worker(db, service.queues, every_job(), grace=0) as worker:
         idle_api.app.state.service = Service(service.settings, db, service.queues, worker.nudge)
         yield idle_api

@@ -13,7 +13,7 @@ from pathjudge.diagnosis.config import load_config
 from pathjudge.diagnosis.report.rebuild import rebuild_report
 from pathjudge.diagnosis.report.schema import Report
 from pathjudge.diagnosis.results.analysis import Analysis, read_analysis
-from pathjudge.diagnosis.results.progress import RunProgress
+from pathjudge.observer import Tallies, in_words
 from pathjudge.settings import load_settings
 from pathjudge.tabular.reader import Table, TableOptions
 
@@ -54,8 +54,8 @@ def evaluate(
     from pathjudge.diagnosis import evaluate as operation
 
     choices = Choices(
-        models=[models] if isinstance(models, str | Mapping) else models,
-        judges=[judges] if isinstance(judges, str | Mapping) else judges,
+        models=_several(models),
+        judges=_several(judges),
         rubric=rubric,
         columns=columns or {},
         analysis=_analysis(analysis).stated,
@@ -89,6 +89,10 @@ def report(
         return rebuild_report(db, [run, *more_runs], analysis=changes, out=_path(out))
 
 
+def _several(specs: Spec | Sequence[Spec]) -> Sequence[Spec]:
+    return [specs] if isinstance(specs, str | Mapping) or callable(specs) else specs
+
+
 def _analysis(stated: Analysis | Mapping[str, Any] | None) -> Analysis:
     return stated if isinstance(stated, Analysis) else read_analysis(stated or {})
 
@@ -101,10 +105,13 @@ class _Log:
     def read(self, table: Table) -> None:
         log.info("Read %s rows from %s: %s", len(table.rows), table.place, table.headers)
         for warning in table.warnings:
-            log.warning("%s", warning)
+            self.warn(warning)
 
     def note(self, message: str) -> None:
-        log.log(logging.WARNING if message.startswith("Warning") else logging.INFO, "%s", message)
+        log.info("%s", message)
 
-    def progress(self, progress: RunProgress) -> None:
-        log.info("%s", ", ".join(f"{e.name} {e.done}/{e.total}" for e in progress.progress))
+    def warn(self, message: object) -> None:
+        log.warning("%s", message)
+
+    def count(self, counts: Tallies, *, is_last: bool = False) -> None:
+        log.info("%s", in_words(counts))

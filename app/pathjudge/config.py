@@ -13,13 +13,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pathjudge import limits
 from pathjudge.errors import InputError, Problem
 from pathjudge.images.prepare import SIZE_RANGE
+from pathjudge.inference.functions import Function
 from pathjudge.inference.model import Model, build_model, parse_model, validation_messages
 from pathjudge.scale import Level
 from pathjudge.tabular.encodings import decode
 from pathjudge.text import tidy
 
-Spec = str | Mapping[str, Any]
-"""``NAME@BASE_URL``, ``hf:REPO_OR_FOLDER``, or settings by name."""
+Spec = str | Function | Mapping[str, Any]
+"""A name as on the command line, a function, or settings by name."""
 _NOT_FOR_JUDGES = ("prompt", "prompt_file", "images", "context")
 
 
@@ -144,6 +145,8 @@ def read_config(path: Path | None, shape: type[Shape]) -> Shape:
 def _settings_of(spec: Spec) -> dict[str, Any]:
     if isinstance(spec, str):
         return parse_model(spec)
+    if not isinstance(spec, Mapping):
+        return {"name": spec}
     name = spec.get("name")
     return {**spec, **(parse_model(name) if isinstance(name, str) and "://" in name else {})}
 

@@ -6,8 +6,8 @@ from pathjudge.diagnosis.cases.case import Case
 from pathjudge.diagnosis.cases.datasets import erasure_digest
 from pathjudge.diagnosis.grading.sampling import draw
 from pathjudge.diagnosis.judging.prompt import rubric_version
+from pathjudge.diagnosis.runs.lanes import queue_name
 from pathjudge.inference.model import Model
-from pathjudge.worker.queues import queue_name
 
 
 def test_stored_keys_never_change():

@@ -305,11 +305,7 @@ def next_release(folder):
     )
     for name, old, new in (
         ("db/migrate.py", f'HEAD = "{HEAD}"', 'HEAD = "9999"'),
-        (
-            "worker/process.py",
-            "await step(run_id, lane_id, turn)",
-            "await step(run_id, lane_id, +turn)",
-        ),
+        ("worker/queues.py", "await the_step(*numbers)", "await the_step(*list(numbers))"),
     ):
         source = (package / name).read_text()
         assert old in source

@@ -3,20 +3,18 @@
 import os
 import sqlite3
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from sqlalchemy import Connection, Table, create_engine, func, select, text
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import Session
 from sqlalchemy.pool import StaticPool
 
-from pathjudge.classifiers.slides.jobs import cancel_jobs
 from pathjudge.db.database import Database
 from pathjudge.db.migrate import HEAD, migrate, stored_format
-from pathjudge.db.states import ACTIVE_RUN, RunStatus
-from pathjudge.db.tables import Base, Benchmark, BenchmarkFile, Image, Run, WorkerProcess
-from pathjudge.diagnosis.runs.lanes import stop_run
+from pathjudge.db.tables import Base, Benchmark, BenchmarkFile, Image, WorkerProcess
 from pathjudge.errors import ConflictError, InputError, Problem
 
 _ROWS_AT_ONCE, _LARGE_ROWS_AT_ONCE = 1000, 16
@@ -40,7 +38,7 @@ def back_up(db: Database, path: Path) -> int:
     return rows
 
 
-def restore(db: Database, path: Path) -> int:
+def restore(db: Database, path: Path, stop_work: Callable[[Session], None]) -> int:
     """Into an empty database, all or nothing. ``path`` may also be another home's pathjudge.db."""
     with _failures_of(path), ExitStack() as stack:
         source = stack.enter_context(_opened(path, "ro"))
@@ -59,12 +57,7 @@ def restore(db: Database, path: Path) -> int:
             rows = _copy(source, target)
             if not db.is_sqlite:
                 _continue_sequences(target)
-            # The queues are not in a backup, and no model should be called unasked.
-            for run_id in session.scalars(select(Run.id).where(Run.status.in_(ACTIVE_RUN))).all():
-                stop_run(
-                    session, run_id, RunStatus.INCOMPLETE, "restored from a backup; retry the run"
-                )
-            cancel_jobs(session)
+            stop_work(session)
     return rows
 
 

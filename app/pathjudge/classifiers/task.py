@@ -1,6 +1,6 @@
 """What classifiers said of labelled items: all that a benchmark's report is made from."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
@@ -12,8 +12,6 @@ from pathjudge.stats.arrays import Floats, Integers
 Kind = Literal["patches", "slides", "score"]
 Unit = Literal["patch", "slide", "patient", "item"]
 Family = Literal["wording", "ensemble", "robustness"]
-Count = Callable[[str, int, int], None]
-"""Is told what is being worked on, how much of it is done, and how much there is."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,8 @@ def restore(file: Path) -> None:
     """Fill an empty database from a backup. This also moves data between SQLite and Postgres."""
     from pathjudge.admin.backup import restore
     from pathjudge.db.database import Database
+    from pathjudge.jobs import stop_restored_work
     from pathjudge.settings import load_settings
 
     with Database(load_settings()) as db:
-        say(f"Restored {restore(db, file):,} rows.")
+        say(f"Restored {restore(db, file, stop_restored_work):,} rows.")

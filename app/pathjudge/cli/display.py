@@ -21,12 +21,11 @@ from rich.table import Table as Grid
 
 from pathjudge.cli.console import INTERRUPTED, messages, say, stop_on_terminate
 from pathjudge.db.database import Database
-from pathjudge.db.states import ACTIVE_RUN, LaneRole
 from pathjudge.diagnosis.report import notices
 from pathjudge.diagnosis.report.findings_schema import Cell
 from pathjudge.diagnosis.report.schema import Report
 from pathjudge.diagnosis.report.tables import replies_table
-from pathjudge.diagnosis.results.progress import RunProgress
+from pathjudge.observer import Tallies, in_words
 from pathjudge.render import wording
 from pathjudge.render.table import ResultTable
 from pathjudge.scale import Outcome
@@ -53,7 +52,6 @@ class Terminal:
             disable=not messages().is_terminal,
         )
         self._tasks: dict[str, TaskID] = {}
-        self._told: set[str] = set()
         self._logged = time.monotonic()
 
     def __enter__(self) -> Self:
@@ -70,41 +68,28 @@ class Terminal:
         if table.extra_headers:
             say(f"  {'other':<10} <- {', '.join(table.extra_headers.values())}")
         for warning in table.warnings[:_MOST_WARNINGS]:
-            say(f"Warning: {warning}", style="yellow")
+            self.warn(warning)
         if len(table.warnings) > _MOST_WARNINGS:
             say(f"… and {len(table.warnings) - _MOST_WARNINGS:,} more warnings.", style="yellow")
 
     def note(self, message: str) -> None:
         say(message)
 
-    def progress(self, progress: RunProgress) -> None:
-        if not self._tasks:
-            self._bars.start()
-        counts = []
-        for lane in progress.progress:
-            label = f"judge {lane.name}" if lane.role == LaneRole.JUDGE else lane.name
-            if label not in self._tasks:
-                self._tasks[label] = self._bars.add_task(label)
-            self._bars.update(self._tasks[label], completed=lane.done, total=lane.total)
-            counts.append(f"{label} {lane.done}/{lane.total}")
-            if lane.note and label not in self._told:
-                self._told.add(label)
-                say(f"{label} stopped: {lane.note}", style="red")
-        self._bars.refresh()
-        due = time.monotonic() - self._logged > _LOG_LINE_SECONDS
-        if not messages().is_terminal and (due or progress.status not in ACTIVE_RUN):
-            self._logged = time.monotonic()
-            say(", ".join(counts))
+    def warn(self, message: object) -> None:
+        say(f"Warning: {message}", style="yellow")
 
-    def count(self, label: str, done: int, total: int) -> None:
+    def count(self, counts: Tallies, *, is_last: bool = False) -> None:
         if not self._tasks:
             self._bars.start()
-        if label not in self._tasks:
-            self._tasks[label] = self._bars.add_task(printable(label))
-        self._bars.update(self._tasks[label], completed=done, total=total, refresh=True)
-        if not messages().is_terminal and time.monotonic() - self._logged > _LOG_LINE_SECONDS:
+        for label, (done, total) in counts.items():
+            if label not in self._tasks:
+                self._tasks[label] = self._bars.add_task(printable(label))
+            self._bars.update(self._tasks[label], completed=done, total=total)
+        self._bars.refresh()
+        due = is_last or time.monotonic() - self._logged > _LOG_LINE_SECONDS
+        if due and not messages().is_terminal:
             self._logged = time.monotonic()
-            say(f"{label} {done}/{total}")
+            say(in_words(counts))
 
 
 @contextmanager

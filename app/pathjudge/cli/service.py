@@ -75,6 +75,7 @@ def worker(
             if not worker_is_here(session):
                 raise NotFoundError("No worker on this machine has a heartbeat.")
         return
+    from pathjudge.jobs import every_job
     from pathjudge.worker.process import Worker
     from pathjudge.worker.queues import Queues
 
@@ -84,7 +85,7 @@ def worker(
         suppress(KeyboardInterrupt),
         Database(load_settings()) as db,
         Queues(db) as queues,
-        Worker(db, queues) as working,
+        Worker(db, queues, every_job()) as working,
     ):
         if companion:
             print("ready", flush=True)

@@ -2,8 +2,7 @@
 
 import logging
 import sqlite3
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
 from typing import Any, Self, TypeVar
@@ -136,22 +135,6 @@ class Database:
                 self._outside_transaction("PRAGMA journal_mode=WAL")
         with self.write() as session:
             migrate(session.connection())
-
-
-def patiently(work: Callable[[], T], *, seconds: float) -> T:
-    """Repeat a transaction while the database is away, for up to ``seconds``."""
-    deadline = time.monotonic() + seconds
-    warned = False
-    while True:
-        try:
-            return work()
-        except StorageError as error:
-            if time.monotonic() >= deadline:
-                raise
-            if not warned:
-                log.warning("%s. Trying again.", error)
-            warned = True
-            time.sleep(1)
 
 
 def insert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:

@@ -1,6 +1,9 @@
-"""The states of a run and of its lanes."""
+"""The stored states of runs, their lanes, and slides."""
 
 from enum import StrEnum
+
+QUEUED, RUNNING = "queued", "running"
+"""What every kind of work has in common."""
 
 
 class RunStatus(StrEnum):
@@ -17,13 +20,22 @@ class LaneRole(StrEnum):
 
 
 class LaneState(StrEnum):
-    QUEUED = "queued"
-    RUNNING = "running"
+    QUEUED = QUEUED
+    RUNNING = RUNNING
     WAITING = "waiting"
     """A judge that has caught up with the models. The next answer queues it again."""
     DONE = "done"
     STOPPED = "stopped"
 
 
+class SlideState(StrEnum):
+    QUEUED = QUEUED
+    RUNNING = RUNNING
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+ACTIVE_SLIDE = (SlideState.QUEUED, SlideState.RUNNING)
 ACTIVE_RUN = (RunStatus.QUEUED, RunStatus.RUNNING)
 ACTIVE_LANE = (LaneState.QUEUED, LaneState.RUNNING, LaneState.WAITING)

@@ -10,17 +10,16 @@ from PIL import Image
 from pydantic import BaseModel, Field
 
 from pathjudge.db.states import LaneRole
-from pathjudge.diagnosis.judging.judge import Judge, Material, judge
-from pathjudge.diagnosis.judging.offline.client import OfflineClient, load_offline
-from pathjudge.diagnosis.judging.offline.evidence import VERSION
+from pathjudge.diagnosis.judging.judge import Judge, Material, judged_by
+from pathjudge.diagnosis.judging.kinds import judge_kind
 from pathjudge.diagnosis.judging.rubric import default_rubric
 from pathjudge.images.prepare import as_jpeg
 from pathjudge.inference.calls import CallError, EndpointError, KeyRefusedError, Reply
+from pathjudge.inference.clients import connect
 from pathjudge.inference.identity import Served, mistaken_models, served_names
-from pathjudge.inference.local import LocalHost, LocalModel, load_weights
+from pathjudge.inference.local import LocalHost, Site
 from pathjudge.inference.markers import separate
 from pathjudge.inference.model import Model
-from pathjudge.inference.remote import RemoteModel
 from pathjudge.inference.replies import Ending, ending, misses_image, read_reply, why_no_answer
 from pathjudge.scale import Level
 from pathjudge.text import printable, shorten, words
@@ -60,9 +59,9 @@ class Checked(BaseModel):
 
 def check_model(model: Model, roles: Collection[LaneRole]) -> Checked:
     """A judge's ``prompt`` is its rubric. No case is sent, and nothing is stored."""
-    roles = [LaneRole.JUDGE] if model.is_offline else roles
+    roles = [LaneRole.JUDGE] if model.only_judges else roles
     with closing(LocalHost()) as host:
-        trial = _Trial(model, host)
+        trial = _Trial(model, Site(host))
         asyncio.run(trial.run(roles))
     failed = [_ONLY_FOR.get(each.topic) for each in trial.findings if each.status == "failed"]
     works_as = [role for role in roles if None not in failed and role not in failed]
@@ -80,8 +79,8 @@ def check_model(model: Model, roles: Collection[LaneRole]) -> Checked:
 
 
 class _Trial:
-    def __init__(self, model: Model, host: LocalHost) -> None:
-        self._model, self._host = model, host
+    def __init__(self, model: Model, site: Site) -> None:
+        self._model, self._site = model.model_copy(update={"patience": _PATIENCE_SECONDS}), site
         is_default = model.timeout == Model.model_fields["timeout"].default
         self._seconds = None if model.in_process else _SECONDS if is_default else model.timeout
         self.findings: list[Finding] = []
@@ -93,21 +92,20 @@ class _Trial:
         try:
             if need := model.unmet_need():
                 raise (EndpointError if model.in_process else KeyRefusedError)(f"it needs {need}")
-            if model.is_offline:
-                current = model.model_copy(update={"revision": VERSION})
-                loaded = await self._host.load(current, "", load_offline)
-                await self._verdict(OfflineClient(self._host, loaded), default_rubric())
-                return
-            self._introduce(first := await self._ask([_QUESTION]))
-            if ending(first.finish_reason) is Ending.FILTERED:
-                return
-            await self._token_limit()
-            if LaneRole.MODEL in roles and model.images != "none":
-                await self._picture(first)
+            kind = judge_kind(model)
+            if LaneRole.MODEL in roles or not kind.without_rules:
+                self._introduce(first := await self._ask([_QUESTION]))
+                if ending(first.finish_reason) is Ending.FILTERED:
+                    return
+                if not model.is_function:
+                    await self._token_limit()
+                if LaneRole.MODEL in roles and model.images != "none":
+                    await self._picture(first)
             if LaneRole.JUDGE in roles:
                 rubric = model.prompt if LaneRole.MODEL not in roles else None
-                async with self._client(model) as client:
-                    await self._verdict(client, rubric or default_rubric())
+                told = {"prompt": rubric or default_rubric(), **kind.pinned}
+                async with kind.open(model.model_copy(update=told), self._site) as judge:
+                    await self._verdict(judge)
         except (CallError, EndpointError) as error:
             self._note(
                 "key" if isinstance(error, KeyRefusedError) else "reachable", "failed", error
@@ -167,10 +165,10 @@ class _Trial:
             self.drops_pictures = True
             self._note("picture", "failed", f"it seems not to reach the model: {said}")
 
-    async def _verdict(self, client: Judge, rubric: str) -> None:
+    async def _verdict(self, judge: Judge) -> None:
         for material, right in _TRIALS:
             async with self._in_time():
-                judged = await judge(client, rubric, material)
+                judged = await judged_by(judge, material)
             if judged.ruling is None:
                 self._note("verdict", "failed", judged.error)
                 return
@@ -181,20 +179,10 @@ class _Trial:
         self._note("verdict", "ok", "readable, and right on two plain pairs")
 
     async def _ask(self, message: Sequence[str | bytes], **changes: object) -> Reply:
-        async with self._client(self._model.model_copy(update=changes)) as client, self._in_time():
+        model = self._model.model_copy(update=changes)
+        async with connect(model, self._site) as client, self._in_time():
             self.replies.append(reply := await client.complete(message))
         return reply
-
-    @asynccontextmanager
-    async def _client(self, model: Model) -> AsyncIterator[RemoteModel | LocalModel]:
-        if model.in_process:
-            yield LocalModel(self._host, model, await self._host.load(model, "", load_weights))
-            return
-        remote = RemoteModel(model.model_copy(update={"patience": _PATIENCE_SECONDS}))
-        try:
-            yield remote
-        finally:
-            await remote.close()
 
     @asynccontextmanager
     async def _in_time(self) -> AsyncIterator[None]:

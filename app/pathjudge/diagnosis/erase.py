@@ -12,6 +12,7 @@ from pathjudge.db.database import Database, chunks
 from pathjudge.db.states import LaneState
 from pathjudge.diagnosis.cases.datasets import erasure_digest, get_dataset
 from pathjudge.diagnosis.frozen import get_run, run_lanes
+from pathjudge.diagnosis.runs.lanes import enqueue_lane
 from pathjudge.errors import NotFoundError
 from pathjudge.worker.queues import Queues
 
@@ -43,7 +44,7 @@ def erase_case(db: Database, queues: Queues, dataset_id: int, case_id: str) -> E
             # A worker has the case in memory. Its lane starts over, and it can store nothing more.
             for lane in run_lanes(session, run_id):
                 if lane.state == LaneState.RUNNING:
-                    queues.enqueue(session, lane)
+                    enqueue_lane(session, queues, lane)
         _erase_grades(session, dataset_id, case_id, versions)
         answers = _erase_answers(session, runs, versions)
         session.execute(delete(t.RunCase).where(t.RunCase.version_id.in_(versions)))

@@ -22,9 +22,10 @@ from pathjudge.diagnosis.report.build import build_report
 from pathjudge.diagnosis.report.files import claim_for_report, stale_exports, write_report
 from pathjudge.diagnosis.report.schema import Report
 from pathjudge.diagnosis.results.analysis import check_analysis
-from pathjudge.diagnosis.runs.command import Observer, check_needs, run_to_its_end
+from pathjudge.diagnosis.runs.command import check_needs, run_to_its_end
 from pathjudge.diagnosis.runs.create import Plan, create_run
 from pathjudge.errors import InputError
+from pathjudge.observer import Observer
 from pathjudge.tabular.columns import check_overrides
 from pathjudge.tabular.reader import TableOptions
 from pathjudge.text import digest, tidy
@@ -68,7 +69,7 @@ def evaluate(db: Database, evaluation: Evaluation, observer: Observer) -> Report
             told = len(intake.table.warnings)
             changes = store_table(session, dataset, intake, options, config.max_image_size)
             for warning in intake.table.warnings[told:]:
-                observer.note(f"Warning: {warning}")
+                observer.warn(warning)
             intake.images.discard()
             run = create_run(session, dataset, plan)
             observer.note(f"Run {run.id}, on the dataset {dataset.name!r} ({changes}).")
@@ -82,13 +83,13 @@ def evaluate(db: Database, evaluation: Evaluation, observer: Observer) -> Report
                 session, get_run(session, run_id), grades, random_sample=evaluation.random_sample
             )
         for warning in grades.table.warnings[told:]:
-            observer.note(f"Warning: {warning}")
+            observer.warn(warning)
     outcomes, report = build_report(db, [run_id])
     if evaluation.out:
         write_report(db, outcomes, report, evaluation.out, exports=evaluation.exports)
         if not evaluation.exports and (stale := stale_exports(evaluation.out)):
-            observer.note(
-                f"Warning: {stale[0]} and other exports in {evaluation.out} are from an earlier "
+            observer.warn(
+                f"{stale[0]} and other exports in {evaluation.out} are from an earlier "
                 f"report. Renew them with: pathjudge report {run_id} --out {evaluation.out}"
             )
     return report

@@ -51,3 +51,8 @@ def model_names(lanes: Sequence[Lane]) -> set[str]:
 def run_rubric(session: Session, run_id: int) -> str:
     judge = next(lane for lane in run_lanes(session, run_id) if lane.role == LaneRole.JUDGE)
     return str(lane_model(judge).prompt)
+
+
+def called_models(session: Session, run_id: int) -> list[Model]:
+    """Its models and judges, without those whose answers were made elsewhere."""
+    return [lane_model(lane) for lane in run_lanes(session, run_id) if lane.settings]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from pathjudge.errors import PathjudgeError
 
@@ -37,6 +37,13 @@ class Reply:
     def outruns(self, token_limit: int) -> bool:
         # Servers may count a few tokens of the chat template too.
         return (self.completion_tokens or 0) > token_limit + 4
+
+
+class ModelClient(Protocol):
+    """What a model is: a message in, and a reply out."""
+
+    async def complete(self, message: Message, schema: Schema | None = None) -> Reply:
+        """The reply is held to ``schema`` where possible. Raises CallError or EndpointError."""
 
 
 class CallError(PathjudgeError):

@@ -2,12 +2,14 @@
 
 import asyncio
 import gc
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pathjudge.inference.batches import Batches
-from pathjudge.inference.calls import CallError, EndpointError, Message, Question, Reply
+from pathjudge.inference.calls import CallError, EndpointError, Message, Question, Reply, Schema
 from pathjudge.inference.model import Model
 from pathjudge.text import shorten
 
@@ -21,23 +23,22 @@ _LARGEST_BATCH_ON_CPU = 8
 
 
 class LocalHost:
-    """Keeps one model loaded for each role, so that seven models need the memory of one.
+    """Keeps one model loaded, so that seven models need the memory of one.
 
-    All of them share one thread, since each already uses every core or the whole GPU.
+    Hosts ``beside`` each other share one thread, since a model uses every core or the whole GPU.
     """
 
-    def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="pathjudge-model")
-        self._turns: dict[str, asyncio.Lock] = {}
-        self._loaded: dict[str, tuple[tuple[str, str | None], Any]] = {}
-
-    def turn(self, role: str) -> asyncio.Lock:
+    def __init__(self, beside: "LocalHost | None" = None) -> None:
+        self._thread: ThreadPoolExecutor = (
+            beside._thread if beside else ThreadPoolExecutor(1, "pathjudge-model")
+        )
+        self._loaded: dict[tuple[str, str | None], Any] = {}
+        self.turn = asyncio.Lock()
         """To be held from loading a model until its last call."""
-        return self._turns.setdefault(role, asyncio.Lock())
 
-    async def load(self, model: Model, role: str, load: Callable[[Model], T]) -> T:
+    async def load(self, model: Model, load: Callable[[Model], T]) -> T:
         loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._thread, self._load, model, role, load)
+        return await loop.run_in_executor(self._thread, self._load, model, load)
 
     async def run(self, work: Callable[[], T]) -> T:
         try:
@@ -51,22 +52,43 @@ class LocalHost:
         self._thread.shutdown(wait=False, cancel_futures=True)
         self._loaded.clear()
 
-    def _load(self, model: Model, role: str, load: Callable[[Model], T]) -> T:
-        wanted = model.name, model.revision
-        if role not in self._loaded or self._loaded[role][0] != wanted:
-            self._loaded.pop(role, None)
+    def _load(self, model: Model, load: Callable[[Model], T]) -> T:
+        if (wanted := (model.name, model.revision)) not in self._loaded:
+            self._loaded.clear()
             gc.collect()
             try:
-                self._loaded[role] = wanted, load(model)
+                self._loaded[wanted] = load(model)
             except EndpointError:
                 raise
             except Exception as error:
                 raise EndpointError(f"cannot load {model.source} ({_describe(error)})") from None
-        loaded: T = self._loaded[role][1]
+        loaded: T = self._loaded[wanted]
         return loaded
 
 
-def load_weights(model: Model) -> "Weights":
+@dataclass(frozen=True)
+class Site:
+    """Where a model or judge is called from. Each kind takes what it needs of it."""
+
+    host: LocalHost = field(default_factory=LocalHost)
+    guard: Callable[[], AbstractAsyncContextManager[None]] = nullcontext
+    """Surrounds work that may kill this process."""
+    has_answered: bool = False
+    """A server that has answered before is worth waiting for."""
+
+    @asynccontextmanager
+    async def hold(self, model: Model, load: Callable[[Model], T]) -> AsyncIterator[T]:
+        async with self.host.turn, self.guard():
+            yield await self.host.load(model, load)
+
+
+@asynccontextmanager
+async def local_model(model: Model, site: Site) -> AsyncIterator["LocalModel"]:
+    async with site.hold(model, _load_weights) as weights:
+        yield LocalModel(site.host, model, weights)
+
+
+def _load_weights(model: Model) -> "Weights":
     from pathjudge.inference.weights import Weights
 
     return Weights(model)
@@ -88,7 +110,7 @@ class LocalModel:
             lambda questions, _: host.run(lambda: weights.weigh(questions)), size
         )
 
-    async def complete(self, message: Message) -> Reply:
+    async def complete(self, message: Message, schema: Schema | None = None) -> Reply:
         return await self._replies.call(message)
 
     async def weigh(

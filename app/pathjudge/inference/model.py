@@ -1,8 +1,11 @@
 """A model or judge: where it runs, and every setting that it is asked with."""
 
+import inspect
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -14,6 +17,7 @@ from pydantic import (
     ConfigDict,
     Field,
     JsonValue,
+    PrivateAttr,
     ValidationError,
     field_validator,
     model_validator,
@@ -21,10 +25,15 @@ from pydantic import (
 
 from pathjudge import limits
 from pathjudge.errors import InputError, Problem
+from pathjudge.inference.functions import (
+    AUTOMATIC,
+    Function,
+    automatic_revision,
+    find_function,
+    function_name,
+)
 from pathjudge.text import checked_name, digest
 
-IN_PROCESS = "hf:"
-OFFLINE = "offline"
 DEFAULT_KEY_VARIABLE = "PATHJUDGE_API_KEY"
 # A provider's key goes to that provider alone.
 _PROVIDER_KEYS = {
@@ -37,6 +46,24 @@ _NOT_EXTRA = {"model", "messages", "stream", "n", "temperature", "top_p", "seed"
 _NOT_EXTRA |= {"max_tokens", "max_completion_tokens", "response_format"}
 
 Images = Literal["first", "all", "none"]
+
+
+class ModelKind(StrEnum):
+    """How the name of a model or judge begins."""
+
+    SERVED = ""
+    WEIGHTS = "hf:"
+    FUNCTION = "py:"
+    OFFLINE = "offline"
+
+
+def _kind_of(name: str, base_url: object = None) -> ModelKind:
+    # A server may call its models anything, such as py:latest.
+    if base_url is None and name == ModelKind.OFFLINE:
+        return ModelKind.OFFLINE
+    if base_url is None and name.startswith(ModelKind.FUNCTION):
+        return ModelKind.FUNCTION
+    return ModelKind.WEIGHTS if name.startswith(ModelKind.WEIGHTS) else ModelKind.SERVED
 
 
 def _valid_name(name: str) -> str:
@@ -89,6 +116,8 @@ class Model(BaseModel):
     patience: float = Field(
         180, ge=0, le=86_400, description="Seconds to wait for a server that stops answering."
     )
+    # Never stored, and never imported by a stored name: the database must not choose what runs.
+    _function: Function | None = PrivateAttr(None)
 
     @field_validator("base_url")
     @classmethod
@@ -125,18 +154,38 @@ class Model(BaseModel):
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
-        if self.in_process == (self.base_url is not None) or self.name == IN_PROCESS:
+        if self.in_process == (self.base_url is not None) or not self.source:
             raise ValueError("a model is NAME with a base_url, or hf:REPO_OR_FOLDER without one")
         return self
 
     @property
-    def in_process(self) -> bool:
-        return self.name.startswith(IN_PROCESS) or self.is_offline
+    def kind(self) -> ModelKind:
+        return _kind_of(self.name, self.base_url)
 
     @property
-    def is_offline(self) -> bool:
-        """Whether it is the built-in judge."""
-        return self.name == OFFLINE and self.base_url is None
+    def in_process(self) -> bool:
+        return self.kind is not ModelKind.SERVED
+
+    @property
+    def is_function(self) -> bool:
+        """Then it is given no sampling settings, and runs only in the command that named it."""
+        return self.kind is ModelKind.FUNCTION
+
+    @property
+    def only_judges(self) -> bool:
+        with suppress(ValueError):
+            if self.function is not None:
+                return "reference" in inspect.signature(self.function).parameters
+        return self.kind is ModelKind.OFFLINE
+
+    @property
+    def function(self) -> Function | None:
+        return self._function
+
+    def with_function(self, function: Function | None) -> Self:
+        copy = self.model_copy()
+        copy._function = function
+        return copy
 
     @property
     def is_on_azure(self) -> bool:
@@ -145,7 +194,7 @@ class Model(BaseModel):
 
     @property
     def source(self) -> str:
-        return self.name.removeprefix(IN_PROCESS)
+        return self.name.removeprefix(self.kind) if self.kind.endswith(":") else self.name
 
     @property
     def reported_name(self) -> str:
@@ -175,6 +224,12 @@ class Model(BaseModel):
 
     def unmet_need(self) -> str | None:
         """What this process lacks to call the model, if anything."""
+        if self.is_function:
+            return (
+                None
+                if self.function is not None
+                else "its Python function, which only its own command has"
+            )
         if not self.in_process:
             needs_key = self.key_env or self.key_variable != DEFAULT_KEY_VARIABLE
             if needs_key and not self.key:
@@ -187,32 +242,50 @@ class Model(BaseModel):
 
 
 def parse_model(spec: str) -> dict[str, Any]:
-    """The settings that ``NAME@BASE_URL`` or ``hf:REPO_OR_FOLDER`` states."""
+    """The settings that ``NAME@BASE_URL``, or a name with its kind's prefix, states."""
     name, *url = re.split("@(?=https?://)", spec.strip(), maxsplit=1)
     if name and url:
         return {"name": name, "base_url": url[0]}
-    if spec.startswith(IN_PROCESS) or spec == OFFLINE:
+    if _kind_of(spec) is not ModelKind.SERVED:
         return {"name": spec}
     # The text is not repeated in full: it may hold a password.
     raise InputError(
         f"{re.split('[@:]', spec)[0]!r} is not a model. Write NAME@BASE_URL, "
-        "as in medgemma@http://gpu:8000/v1, or hf:REPO_OR_FOLDER."
+        "as in medgemma@http://gpu:8000/v1, hf:REPO_OR_FOLDER or py:MODULE:FUNCTION."
     )
 
 
 def build_model(settings: Mapping[str, Any], *, folder: Path, file: str | None = None) -> Model:
-    """Validate a user's settings. A relative ``hf:`` folder is looked for in ``folder``."""
+    """Validate a user's settings, whose ``name`` may be a function itself.
+
+    A relative ``hf:`` folder and a ``py:`` module are looked for in ``folder``.
+    """
+    function = settings["name"] if callable(settings.get("name")) else None
+    if function is not None:
+        settings = {**settings, "name": ModelKind.FUNCTION + function_name(function)}
     name = str(settings.get("name", "a model"))
-    if name.startswith(IN_PROCESS) and (source := name.removeprefix(IN_PROCESS)):
+    if _kind_of(name) is ModelKind.WEIGHTS and (source := name.removeprefix(ModelKind.WEIGHTS)):
         path = folder / Path(source).expanduser()
         if path.is_dir() or source.startswith((".", "~")):
-            settings = {**settings, "name": f"{IN_PROCESS}{path.resolve()}"}
+            settings = {**settings, "name": f"{ModelKind.WEIGHTS}{path.resolve()}"}
     try:
-        return Model.model_validate(settings)
-    except ValidationError as error:
-        raise InputError(
-            Problem(f"{name}: {message}", file) for message in validation_messages(error)
-        ) from None
+        model = Model.model_validate(settings)
+        return _with_its_function(model, function, folder) if model.is_function else model
+    except ValueError as error:
+        causes = validation_messages(error) if isinstance(error, ValidationError) else [str(error)]
+        raise InputError(Problem(f"{name}: {cause}", file) for cause in causes) from None
+
+
+def _with_its_function(model: Model, function: Function | None, folder: Path) -> Model:
+    function = find_function(model.source, folder) if function is None else function
+    # Few functions are written to be called from several threads at once.
+    changes: dict[str, object] = (
+        {} if "concurrency" in model.model_fields_set else {"concurrency": 1}
+    )
+    # An earlier report may serve as the config, and the code may have changed since.
+    if (model.revision or AUTOMATIC).startswith(AUTOMATIC):
+        changes["revision"] = automatic_revision(function, model.source)
+    return model.model_copy(update=changes).with_function(function)
 
 
 def validation_messages(error: ValidationError) -> list[str]:

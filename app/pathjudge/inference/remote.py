@@ -76,7 +76,7 @@ class RemoteModel:
             sent = {name: value for name, value in wanted.items() if name not in dialect.refused}
             sent |= dict.fromkeys(_LIMIT_NAMES[dialect.limit_names], self._model.token_limit)
             started = time.perf_counter()
-            response = await self._connection.post(_body(sent, message))
+            response = await self._connection.post(request_body(sent, message))
             try:
                 reply = read_response(response, self._model)
                 break
@@ -115,7 +115,7 @@ class RemoteModel:
         return ignored + ["max_tokens"] * reply.outruns(model.token_limit)
 
 
-def _body(settings: dict[str, Any], message: Message) -> bytes:
+def request_body(settings: dict[str, Any], message: Message) -> bytes:
     """The request as JSON. Base64 needs no escaping, so images skip the encoder's slow scan."""
     chunks = [json.dumps(settings)[:-1].encode(), b', "messages": [{"role": "user", "content": ']
     if all(isinstance(part, str) for part in message):

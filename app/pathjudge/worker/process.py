@@ -1,61 +1,49 @@
-"""A worker: DBOS in this process, its heartbeat, and the takeover of dead workers' work."""
+"""A worker: its turns at the jobs, its heartbeat, and the takeover of dead workers' work."""
 
 import asyncio
 import contextvars
 import logging
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Self
+from functools import partial
+from typing import Any, Self
 
-from dbos import DBOS, DBOSConfig
-from sqlalchemy import select
-
-from pathjudge.classifiers.slides.desk import SlideDesk
 from pathjudge.db.database import Database
-from pathjudge.db.states import ACTIVE_LANE, ACTIVE_RUN, RunStatus
-from pathjudge.db.tables import Lane, Run
-from pathjudge.diagnosis.frozen import lane_model
-from pathjudge.diagnosis.runs.lanes import stop_run
-from pathjudge.diagnosis.runs.shift import Tools
-from pathjudge.diagnosis.runs.turn import work_lane
 from pathjudge.errors import StorageError
-from pathjudge.inference.local import LocalHost
+from pathjudge.worker.job import Job
 from pathjudge.worker.presence import BEAT_SECONDS, Presence
-from pathjudge.worker.queues import (
-    APPLICATION,
-    APPLICATION_VERSION,
-    SLIDE_WORKFLOW,
-    WORKFLOW,
-    Queues,
-    queue_name,
-)
+from pathjudge.worker.queues import Consumer, Queues
+from pathjudge.worker.shift import Shift, Tools
 
 log = logging.getLogger(__name__)
 
-INTERRUPTED = "the command was interrupted; run it again to resume"
+# By then the end of a turn is recorded, and its queue has room again.
+_SETTLE_SECONDS = 0.05
 _FLUSH_SECONDS = 10
 _COURTESY_SECONDS = 1.5 * BEAT_SECONDS
 
 
 class Worker:
-    """DBOS allows one to a process.
-
-    A command's worker serves ``only`` the queues of its own models. Any other serves whatever
-    this process has the keys, packages and folders for.
-    """
+    """One to a process. A command's worker goes with its command; any other is *standing*."""
 
     def __init__(
-        self, db: Database, queues: Queues, *, only: set[str] | None = None, grace: float = 20
+        self,
+        db: Database,
+        queues: Queues,
+        jobs: Sequence[Job[Any]],
+        *,
+        is_command: bool = False,
+        grace: float = 20,
     ) -> None:
-        self._db, self._only, self._grace = db, only, grace
-        self._tools = Tools(db, queues, LocalHost(), asyncio.Event())
-        self.slides = SlideDesk(db, queues, is_command=only is not None)
-        self._presence = Presence(db, is_command=only is not None)
-        self._listening = set(only or ())
+        self._db, self._jobs, self._is_command, self._grace = db, jobs, is_command, grace
+        self._tools = Tools(db, queues)
+        self._presence = Presence(db, is_command=is_command)
+        self._listening: set[str] = set()
         self._first_seen: dict[str, float] = {}
-        self._dbos: DBOS | None = None
+        self._consumer: Consumer | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         self._turns: set[asyncio.Task[bool]] = set()
         self._stopping = threading.Event()
@@ -78,15 +66,14 @@ class Worker:
         self.stop(grace=self._grace)
 
     def _start(self) -> None:
-        self._listening |= self._servable()
-        self._tools.queues.register(self._listening)
+        servable = self._servable()
+        self._register(servable, set(servable))
         self._presence.beat(self._listening)
-        # Before any dequeuing, so that an abandoned command's lanes are not taken up.
+        # Before any dequeuing, so that an abandoned command's work is not taken up.
         self._bury_the_dead()
         # DBOS adopts the event loop of the thread that launches it, such as a notebook's.
         with ThreadPoolExecutor(1) as thread, self._db.translated():
             thread.submit(self._launch).result()
-            thread.submit(self._take_over).result()
         self._keeper.start()
 
     def stop(self, *, grace: float) -> None:
@@ -96,15 +83,15 @@ class Worker:
         self._stopping.set()
         self._nudged.set()
         try:
-            self.slides.stop(seconds=_FLUSH_SECONDS)
             if self._loop is not None:
                 asyncio.run_coroutine_threadsafe(self._drain(grace), self._loop).result()
             if self._keeper.is_alive():
                 self._keeper.join(_FLUSH_SECONDS)
         finally:
-            if self._dbos is not None:
-                DBOS.destroy(destroy_registry=True)
-            self._tools.local.close()
+            if self._consumer is not None:
+                self._consumer.close()
+            for job in self._jobs:
+                job.close()
             self._presence.leave()
 
     def nudge(self) -> None:
@@ -112,48 +99,28 @@ class Worker:
         self._nudged.set()
 
     def _launch(self) -> None:
-        config: DBOSConfig = {
-            "name": APPLICATION,
-            "system_database_url": self._tools.queues.url,
-            "application_version": APPLICATION_VERSION,
-            "executor_id": self.id,
-            "run_migrations": False,
-            "log_level": "ERROR",
-            "sys_db_pool_size": 5,
-        }
-        self._dbos = DBOS(config=config)
+        self._consumer = consumer = Consumer(self._tools.queues, self.id)
+        for job in self._jobs:
+            consumer.handle(job.workflow, job.step, partial(self._turn, job))
+        consumer.launch(self._listening)
+        self._take_over(consumer)
 
-        @DBOS.step(name="turn")
-        async def step(run_id: int, lane_id: int, turn: int) -> None:
-            await self._turn(run_id, lane_id, turn)
-
-        # Answers are the checkpoints: a recovered turn skips whatever is stored.
-        @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
-        async def workflow(run_id: int, lane_id: int, turn: int) -> None:
-            await step(run_id, lane_id, turn)
-
-        @DBOS.step(name="slide")
-        async def slide_step(job_id: int, turn: int) -> None:
-            await self.slides.turn(job_id, turn)
-
-        @DBOS.workflow(name=SLIDE_WORKFLOW, max_recovery_attempts=None)
-        async def slide_workflow(job_id: int, turn: int) -> None:
-            await slide_step(job_id, turn)
-
-        DBOS.listen_queues(sorted(self._listening))
-        DBOS.launch()
-
-    async def _turn(self, run_id: int, lane_id: int, turn: int) -> None:
-        self._loop = asyncio.get_running_loop()
+    async def _turn(self, job: Job[Any], *numbers: int) -> None:
+        self._loop = loop = asyncio.get_running_loop()
         if not self._stopping.is_set():
-            work = work_lane(self._tools, run_id, lane_id, turn)
-            self._turns.add(task := asyncio.create_task(work, context=contextvars.Context()))
+            shift, outside = Shift(self._tools, job, *numbers[:-1]), contextvars.Context()
+            self._turns.add(task := asyncio.create_task(shift.run(numbers[-1]), context=outside))
             task.add_done_callback(self._turns.discard)
             await asyncio.wait([task])
             if not task.cancelled() and task.result():
+                loop.call_later(_SETTLE_SECONDS, self._wake, shift.queue, context=outside)
                 return
         # A workflow that never returns stays pending, and another worker recovers it.
         await asyncio.Future()
+
+    def _wake(self, queue: str | None) -> None:
+        if queue and self._consumer and not self._stopping.is_set():
+            self._consumer.wake(queue)
 
     async def _drain(self, grace: float) -> None:
         self._tools.draining.set()
@@ -164,6 +131,7 @@ class Worker:
                 task.cancel()
 
     def _keep(self) -> None:
+        assert self._consumer is not None
         while True:
             nudged = self._nudged.wait(BEAT_SECONDS)
             self._nudged.clear()
@@ -171,59 +139,47 @@ class Worker:
                 return
             try:
                 ours = set[str]()
-                # The lanes report an outage themselves.
+                # The turns report an outage themselves.
                 with suppress(StorageError), self._db.translated():
-                    ours = self._listen()
+                    ours = self._listen(self._consumer)
                     self._presence.beat(self._listening)
-                    self._take_over()
+                    self._take_over(self._consumer)
                 for name in ours if nudged else ():
-                    DBOS.wake_queue(name)
+                    self._wake(name)
             except Exception:
                 log.exception("The heartbeat failed, and will try again.")
 
-    def _servable(self) -> set[str]:
-        if self._only is not None:
-            return self._only
+    def _servable(self) -> dict[str, Job[Any]]:
         with self._db.read() as session:
-            lanes = session.scalars(select(Lane).where(Lane.state.in_(ACTIVE_LANE))).all()
-        models = [(lane.role, lane_model(lane)) for lane in lanes]
-        names = {queue_name(role, model) for role, model in models if not model.unmet_need()}
-        return names | self.slides.servable()
+            return {queue: job for job in self._jobs for queue in job.servable(session)}
 
-    def _listen(self) -> set[str]:
+    def _register(self, servable: dict[str, Job[Any]], queues: set[str]) -> None:
+        for queue in queues:
+            self._tools.queues.register(queue, is_exclusive=servable[queue].is_exclusive)
+        self._listening |= queues
+
+    def _listen(self, consumer: Consumer) -> set[str]:
         """Returns our share of the queues. We take up the others if no colleague is quicker."""
         servable, now = self._servable(), time.monotonic()
-        ours = servable if self._only is not None else self._presence.share(servable)
+        ours = set(servable) if self._is_command else self._presence.share(servable)
         since = {name: self._first_seen.setdefault(name, now) for name in servable}
         overdue = {name for name in servable if now - since[name] > _COURTESY_SECONDS}
         if new := (ours | overdue) - self._listening:
-            self._tools.queues.register(new)
-            self._listening |= new
-            # DBOS rereads this list every second, but has no call to extend it after launch.
-            assert self._dbos is not None
-            self._dbos._listening_queues = sorted(self._listening)
+            self._register(servable, new)
+            consumer.listen(self._listening)
         return ours
 
     def _bury_the_dead(self) -> set[str]:
-        """Returns the living. A dead command's run ends, unless a standing worker can go on."""
+        """Returns the living."""
         with self._db.write() as session:
-            commands = session.execute(
-                select(Run.id, Run.command).where(
-                    Run.status.in_(ACTIVE_RUN), Run.command.is_not(None)
-                )
-            ).all()
             living = self._presence.living(session)
-            ids = {worker.id for worker in living}
-            if all(worker.is_command for worker in living):
-                for run_id in sorted(run_id for run_id, command in commands if command not in ids):
-                    stop_run(session, run_id, RunStatus.INCOMPLETE, INTERRUPTED)
-        return ids
+            for job in self._jobs:
+                job.abandon(session, living)
+        return {worker.id for worker in living}
 
-    def _take_over(self) -> None:
+    def _take_over(self, consumer: Consumer) -> None:
         # In this order, a worker that has just started is never mistaken for a dead one.
-        pending = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
-        dead = {str(workflow.executor_id) for workflow in pending} - self._bury_the_dead()
-        if dead:
+        if dead := consumer.busy_workers() - self._bury_the_dead():
             log.info("Taking over from %s.", ", ".join(sorted(dead)))
-            DBOS.recover_workflows(sorted(dead))
+            consumer.requeue(dead)
             self.nudge()

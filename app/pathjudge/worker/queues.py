@@ -1,45 +1,23 @@
-"""The DBOS queues: one for each endpoint, which admits one lane at a time across all workers.
-
-That lane keeps its own count of requests, so ``--concurrency`` holds however many workers there
-are, and a worker listens only to the endpoints that it can serve.
-
-Slides have a queue for each folder of features, from which every worker takes one at a time.
-"""
+"""Durable queues. This is the only module that knows DBOS."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Collection
 from typing import Self
 
-from dbos import DBOS, DBOSClient, EnqueueOptions
+from dbos import DBOS, DBOSClient, DBOSConfig, EnqueueOptions
 from sqlalchemy.orm import Session
 
-from pathjudge.classifiers.slides.jobs import QUEUE_PREFIX, JobState
 from pathjudge.db.database import Database
-from pathjudge.db.states import LaneRole, LaneState
-from pathjudge.db.tables import Lane, SlideJob
-from pathjudge.diagnosis.frozen import lane_model
-from pathjudge.inference.model import Model
-from pathjudge.text import digest
 
-APPLICATION = "pathjudge"
+_APPLICATION = "pathjudge"
 # DBOS would derive this from the code, and every upgrade would strand the work in flight.
-APPLICATION_VERSION = "1"
-WORKFLOW = "work_lane"
-SLIDE_WORKFLOW = "embed_slide"
+_APPLICATION_VERSION = "1"
 _POLL_SECONDS = 0.5
 
 
-def queue_name(role: str, model: Model) -> str:
-    return f"{role}-{digest(model.name, model.base_url, model.key_variable)[:24]}"
-
-
-def queue_names(models: Iterable[Model], judges: Iterable[Model]) -> set[str]:
-    return {queue_name(LaneRole.MODEL, model) for model in models} | {
-        queue_name(LaneRole.JUDGE, judge) for judge in judges
-    }
-
-
 class Queues:
+    """The end at which work is put in."""
+
     def __init__(self, db: Database) -> None:
         self.url = db.url.render_as_string(hide_password=False)
         logging.getLogger("dbos").setLevel(logging.ERROR)
@@ -48,7 +26,7 @@ class Queues:
         self._db = db
         self._client = DBOSClient(
             system_database_url=self.url,
-            application_name=APPLICATION,
+            application_name=_APPLICATION,
             retry_connection_errors=False,
             lazy=True,
         )
@@ -59,35 +37,71 @@ class Queues:
     def __exit__(self, *_: object) -> None:
         self._client.destroy()
 
-    def register(self, names: Iterable[str]) -> None:
+    def register(self, name: str, *, is_exclusive: bool) -> None:
         """Call outside any transaction: DBOS uses a connection of its own for this."""
         with self._db.translated():
-            for name in names:
-                self._client.register_queue(
-                    name,
-                    global_concurrency=None if name.startswith(QUEUE_PREFIX) else 1,
-                    # Implied for a lane, but it lets the worker that has it poll without a write.
-                    worker_concurrency=1,
-                    polling_interval_sec=_POLL_SECONDS,
-                )
+            self._client.register_queue(
+                name,
+                global_concurrency=1 if is_exclusive else None,
+                # Even where it is implied, it lets a busy worker poll without a write.
+                worker_concurrency=1,
+                polling_interval_sec=_POLL_SECONDS,
+            )
 
-    def enqueue(self, session: Session, lane: Lane) -> None:
-        """In the caller's transaction, so that a queued lane always has its workflow."""
-        lane.state, lane.claim, lane.error = LaneState.QUEUED, None, None
-        lane.turn, lane.deaths = lane.turn + 1, 0
-        queue = queue_name(lane.role, lane_model(lane))
-        self._enqueue(session, WORKFLOW, queue, lane.run_id, lane.id, lane.turn)
-
-    def enqueue_slide(self, session: Session, job: SlideJob) -> None:
-        job.state, job.claim, job.error = JobState.QUEUED, None, None
-        job.turn += 1
-        self._enqueue(session, SLIDE_WORKFLOW, job.queue, job.id, job.turn)
-
-    def _enqueue(self, session: Session, workflow: str, queue: str, *ids: int) -> None:
+    def enqueue(self, session: Session, workflow: str, queue: str, *numbers: int) -> None:
+        """In the caller's transaction, so that a queued row always has its workflow."""
         options: EnqueueOptions = {
             "workflow_name": workflow,
             "queue_name": queue,
-            "app_version": APPLICATION_VERSION,
+            "app_version": _APPLICATION_VERSION,
         }
         # DBOS stores the arguments, so they are ids and never text.
-        self._client.enqueue_in_transaction(session, options, *ids)
+        self._client.enqueue_in_transaction(session, options, *numbers)
+
+
+class Consumer:
+    """The end at which work is taken out. DBOS allows one to a process."""
+
+    def __init__(self, queues: Queues, worker_id: str) -> None:
+        config: DBOSConfig = {
+            "name": _APPLICATION,
+            "system_database_url": queues.url,
+            "application_version": _APPLICATION_VERSION,
+            "executor_id": worker_id,
+            "run_migrations": False,
+            "log_level": "ERROR",
+            "sys_db_pool_size": 5,
+        }
+        self._dbos = DBOS(config=config)
+
+    def handle(self, workflow: str, step: str, turn: Callable[..., Awaitable[None]]) -> None:
+        """A workflow is one step. What it stores is its checkpoint, which a recovered one skips."""
+
+        @DBOS.step(name=step)
+        async def the_step(*numbers: int) -> None:
+            await turn(*numbers)
+
+        @DBOS.workflow(name=workflow, max_recovery_attempts=None)
+        async def the_workflow(*numbers: int) -> None:
+            await the_step(*numbers)
+
+    def launch(self, queues: Collection[str]) -> None:
+        DBOS.listen_queues(sorted(queues))
+        DBOS.launch()
+
+    def listen(self, queues: Collection[str]) -> None:
+        # DBOS 3.9 rereads this list every second, but has no public call to extend it after launch.
+        self._dbos._listening_queues = sorted(queues)
+
+    def wake(self, queue: str) -> None:
+        DBOS.wake_queue(queue)
+
+    def busy_workers(self) -> set[str]:
+        pending = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
+        return {str(workflow.executor_id) for workflow in pending}
+
+    def requeue(self, dead_workers: Collection[str]) -> None:
+        DBOS.recover_workflows(sorted(dead_workers))
+
+    def close(self) -> None:
+        DBOS.destroy(destroy_registry=True)

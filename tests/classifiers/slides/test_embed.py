@@ -9,8 +9,8 @@ from sqlalchemy import select
 
 from pathjudge.classifiers.slides import extraction as embedding
 from pathjudge.classifiers.slides import jobs
-from pathjudge.classifiers.slides.desk import SlideDesk
 from pathjudge.classifiers.slides.files import fingerprint
+from pathjudge.classifiers.slides.job import SlideDesk
 from pathjudge.classifiers.slides.report import cautions
 from pathjudge.classifiers.slides.study import Sources, read_study
 from pathjudge.classifiers.slides.tiling import Embedding, Tiling
@@ -18,6 +18,7 @@ from pathjudge.db.database import Database
 from pathjudge.db.tables import SlideJob
 from pathjudge.inference.encoder import parse_encoder
 from pathjudge.inference.encoder_weights import EncoderWeights
+from pathjudge.jobs import every_job
 from pathjudge.settings import load_settings
 from pathjudge.tabular.reader import TableOptions
 from pathjudge.worker.process import Worker
@@ -244,7 +245,7 @@ def test_a_standing_worker_takes_only_what_it_can_reach(db, queues, order, lab):
     order("other weights", "its neighbour", weights="0", out="fourth")
     expected = dict.fromkeys(["a", "b"], ("done", 1)) | {"other weights": ("queued", 2)}
     expected |= dict.fromkeys(["elsewhere", "absent", "its neighbour"], ("queued", 1))
-    with Worker(db, queues, grace=0):
+    with Worker(db, queues, every_job(), grace=0):
         wait_for(lambda: states(db) == expected)
     assert len(stored(lab, "b")[0]) == len(TISSUE)
 

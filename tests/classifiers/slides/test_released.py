@@ -9,7 +9,7 @@ import torch
 import transformers
 
 from pathjudge.classifiers.slides.features import read_features
-from pathjudge.classifiers.slides.jobs import Order
+from pathjudge.classifiers.slides.orders import Order
 from tests.support.slides import read_rows, write_encoder
 
 RELEASED = Path(__file__).with_name("released")

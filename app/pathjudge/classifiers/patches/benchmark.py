@@ -23,7 +23,7 @@ from pathjudge.classifiers.patches.zero_shot import classify
 from pathjudge.classifiers.report.build import BuiltBenchmark, build_benchmark
 from pathjudge.classifiers.report.schema import Section
 from pathjudge.classifiers.score import first_warnings
-from pathjudge.classifiers.task import Classifier, Count, Task
+from pathjudge.classifiers.task import Classifier, Task
 from pathjudge.config import Choices, ConfigFile, build_models, read_config, read_text
 from pathjudge.errors import InputError, Problem
 from pathjudge.images.prepare import read_rgb
@@ -35,7 +35,8 @@ from pathjudge.inference.contrastive import (
     from_transformers,
 )
 from pathjudge.inference.identity import Served, mistaken_models, served_names
-from pathjudge.inference.model import Model
+from pathjudge.inference.model import Model, ModelKind
+from pathjudge.observer import Count
 from pathjudge.render.wording import listed
 from pathjudge.stats.calibration import BINS
 from pathjudge.tabular.files import Folder
@@ -66,7 +67,7 @@ def patch_models(specs: Sequence[str], config: Path | None, choices: Choices) ->
     """Those of the config file, then ``specs`` in their order. ``choices`` has their settings."""
     ours = [spec for spec in specs if not spec.startswith(OPEN_CLIP)]
     models: list[PatchModel] = [
-        from_transformers(model) if model.in_process else model
+        from_transformers(model) if model.kind is ModelKind.WEIGHTS else model
         for model in build_models(
             config, read_config(config, ConfigFile), replace(choices, models=ours)
         )[0]
@@ -77,6 +78,9 @@ def patch_models(specs: Sequence[str], config: Path | None, choices: Choices) ->
             models.insert(filed + at, from_open_clip(spec))
     names = Counter(model.reported_name for model in models)
     problems = [f"{m.reported_name} needs {need}." for m in models if (need := m.unmet_need())]
+    problems += [
+        f"{m.source} is a judge." for m in models if isinstance(m, Model) and m.only_judges
+    ]
     problems += [
         f"Two models are called {name}. Give each a label in a config file."
         for name, count in names.items()

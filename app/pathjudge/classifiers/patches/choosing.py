@@ -12,10 +12,11 @@ from pathjudge.classifiers.patches.captions import Captions
 from pathjudge.classifiers.patches.study import PatchStudy
 from pathjudge.classifiers.task import Classifier, Predictions, Variant
 from pathjudge.images.prepare import as_jpeg
-from pathjudge.inference.calls import CallError, EndpointError, Reply, Schema
+from pathjudge.inference.calls import CallError, EndpointError, ModelClient, Reply, Schema
+from pathjudge.inference.clients import connect
+from pathjudge.inference.local import Site
 from pathjudge.inference.markers import unfenced
 from pathjudge.inference.model import Model
-from pathjudge.inference.remote import RemoteModel
 from pathjudge.inference.replies import Ending, ending, read_reply
 from pathjudge.stats.classification import NO_CLASS
 from pathjudge.text import answer_key, digest, shorten
@@ -32,8 +33,8 @@ def choose(study: PatchStudy, model: Model, *, all_wordings: bool) -> Classifier
 
 
 async def _choose(study: PatchStudy, model: Model, all_wordings: bool) -> Classifier:
-    asking, variants = _Asking(study, model), []
-    try:
+    async with connect(model, Site()) as client:
+        asking, variants = _Asking(study, model, client), []
         main, _ = await asking.every_patch("patches", study.captions)
         wordings = study.captions.wordings()
         for at, wording in enumerate(wordings if all_wordings and len(wordings) > 1 else ()):
@@ -47,12 +48,11 @@ async def _choose(study: PatchStudy, model: Model, all_wordings: bool) -> Classi
                 altered = study.alterations[change]
                 said, count = await asking.every_patch(change.title, study.captions, 0, altered)
                 variants.append(Variant("robustness", change.title, said, unchanged_note(count)))
-    finally:
-        await asking.remote.close()
-    settings = model.model_dump(
-        include={"name", "base_url", "revision", "temperature", "top_p", "seed", "extra"}
-    )
-    settings |= {"max_tokens": model.token_limit, "prompt": PROMPT.format(captions="…")}
+    settings = model.model_dump(include={"name", "base_url", "revision"})
+    if not model.is_function:
+        settings |= model.model_dump(include={"temperature", "top_p", "seed", "extra"})
+        settings["max_tokens"] = model.token_limit
+    settings["prompt"] = PROMPT.format(captions="…")
     settings |= {"served_by": sorted(asking.served_by), "reused_replies": asking.reused}
     settings["filtered_replies"] = asking.filtered or None
     return Classifier(
@@ -73,9 +73,8 @@ class _Choice(NamedTuple):
 
 
 class _Asking:
-    def __init__(self, study: PatchStudy, model: Model) -> None:
-        self._study, self._model = study, model
-        self.remote = RemoteModel(model)
+    def __init__(self, study: PatchStudy, model: Model, client: ModelClient) -> None:
+        self._study, self._model, self._client = study, model, client
         self.served_by: set[str] = set()
         self.reused = self.filtered = 0
         self._given_up: str | None = None
@@ -118,7 +117,7 @@ class _Asking:
                     causes[keys[at]] = str(error)
                 done += 1
                 if not self._given_up:
-                    study.count(f"{self._model.reported_name}: {title}", done, len(keys))
+                    study.count({f"{self._model.reported_name}: {title}": (done, len(keys))})
 
         places = iter(new)
         await asyncio.gather(*(work(places) for _ in range(self._model.concurrency)))
@@ -154,7 +153,7 @@ class _Asking:
         text = PROMPT.format(
             captions="\n".join(json.dumps(options[n], ensure_ascii=False) for n in order)
         )
-        reply = await self.remote.complete([jpeg, text], _schema(options))
+        reply = await self._client.complete([jpeg, text], _schema(options))
         chosen = read_choice(reply, options, names)
         return _Choice(chosen, is_unchanged, reply.served_by, ending(reply.finish_reason))
 

@@ -105,7 +105,7 @@ class Embeddings:
         new = study.cache.missing(shelf, keys)
         prepared = ahead(prepare, new, by=size)
         for start in range(0, len(new), size):
-            study.count(label, len(keys) - len(new) + start, len(keys))
+            study.count({label: (len(keys) - len(new) + start, len(keys))})
             places, batch = new[start : start + size], list(islice(prepared, size))
             images = [image for image, _ in batch]
             vectors = self._weights.embed_images(attack(images, places) if attack else images)
@@ -116,7 +116,7 @@ class Embeddings:
                     for at, (_, is_unchanged), vector in zip(places, batch, vectors, strict=True)
                 },
             )
-        study.count(label, len(keys), len(keys))
+        study.count({label: (len(keys), len(keys))})
         return Stored(study, shelf, keys)
 
 

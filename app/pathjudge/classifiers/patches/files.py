@@ -13,9 +13,9 @@ from PIL import Image
 from pathjudge import limits
 from pathjudge.classifiers.patches.cache import Cache
 from pathjudge.classifiers.patches.dataset import Patch
-from pathjudge.classifiers.task import Count
 from pathjudge.errors import InputError, Problem
 from pathjudge.images.prepare import read_rgb
+from pathjudge.observer import Count
 from pathjudge.tabular.files import Folder
 from pathjudge.text import digest, plural
 
@@ -71,7 +71,7 @@ def check_files(patches: Sequence[Patch], cache: Cache, count: Count) -> list[st
         fresh = [key for key, is_new in zip(keys, new, strict=True) if is_new]
         cache.put(_READABLE, {key: b"" for key in fresh if isinstance(key, str)})
         found += keys
-        count("checking files", len(found), len(patches))
+        count({"checking files": (len(found), len(patches))})
     return found
 
 

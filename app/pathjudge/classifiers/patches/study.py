@@ -12,7 +12,7 @@ from pathjudge.classifiers.patches.dataset import Patch
 from pathjudge.classifiers.patches.files import load
 from pathjudge.classifiers.patches.robustness import Perturbation
 from pathjudge.classifiers.patches.typos import with_typos
-from pathjudge.classifiers.task import Count
+from pathjudge.observer import Count
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,10 @@ from sqlalchemy.orm import Session, defer
 
 from pathjudge.classifiers.slides.features import read_origin
 from pathjudge.classifiers.slides.files import find_slides, fingerprint
-from pathjudge.classifiers.slides.jobs import (
-    ACTIVE_JOB,
-    JobState,
+from pathjudge.classifiers.slides.job import EmbeddingJob, enqueue_slide
+from pathjudge.classifiers.slides.orders import (
     Order,
-    cancel_jobs,
+    cancel_orders,
     folder_mark,
     mark_folder,
     place_orders,
@@ -22,6 +21,7 @@ from pathjudge.classifiers.slides.ownership import check_replaceable
 from pathjudge.classifiers.slides.slide import check_colours
 from pathjudge.classifiers.slides.tiling import Embedding, Tiling
 from pathjudge.db.database import Database
+from pathjudge.db.states import ACTIVE_SLIDE, SlideState
 from pathjudge.db.tables import SlideJob
 from pathjudge.errors import InputError, Problem
 from pathjudge.inference.encoder import Encoder
@@ -77,7 +77,7 @@ def embed(db: Database, request: EmbedOptions, observer: Observer) -> Embedded:
         ordered = set(session.scalars(known))
     orders = _orders(request, slides, embedding, ordered, result)
     for job in _work(db, orders, weights, observer) if orders else ():
-        if job.state == JobState.DONE:
+        if job.state == SlideState.DONE:
             result.tiles[job.slide] = job.tiles
         else:
             cause = job.error or "another command on the same folder cancelled it"
@@ -179,28 +179,28 @@ def _work(
     def is_over() -> bool:
         with db.read() as session:
             jobs = ours(session)
-        active = [job for job in jobs if job.state in ACTIVE_JOB and job.queue == queue]
-        observer.count("slides", len(jobs) - len(active), len(jobs))
+        active = [job for job in jobs if job.state in ACTIVE_SLIDE and job.queue == queue]
+        observer.count({"slides": (len(jobs) - len(active), len(jobs))})
         if running := [job for job in active if job.tiles]:
             done, tiles = sum(job.done for job in running), sum(job.tiles for job in running)
-            observer.count("tiles in hand", done, tiles)
+            observer.count({"tiles in hand": (done, tiles)})
         return not active
 
     with Queues(db) as queues:
         # Before the worker starts, which would otherwise take up a killed command's slides.
         with db.write() as session:
-            cancel_jobs(session, SlideJob.folder == folder, SlideJob.queue != queue)
+            cancel_orders(session, SlideJob.folder == folder, SlideJob.queue != queue)
             for job in place_orders(session, folder, orders):
-                queues.enqueue_slide(session, job)
-        worker = Worker(db, queues, only={queue}, grace=0)
-        worker.slides.lend(weights)
+                enqueue_slide(session, queues, job)
         try:
-            with worker:
+            with Worker(
+                db, queues, [EmbeddingJob(queue, weights)], is_command=True, grace=0
+            ) as worker:
                 worker.nudge()
                 wait_until(is_over, every=0.25)
         except KeyboardInterrupt:
             with db.write() as session:
-                cancel_jobs(session, SlideJob.queue == queue)
+                cancel_orders(session, SlideJob.queue == queue)
             raise
     with db.read() as session:
         return ours(session)

@@ -12,7 +12,7 @@ import numpy as np
 
 from pathjudge.classifiers.slides.bags import Features
 from pathjudge.classifiers.slides.features import write_features
-from pathjudge.classifiers.slides.jobs import Order
+from pathjudge.classifiers.slides.orders import Order
 from pathjudge.classifiers.slides.ownership import save_thumbnail
 from pathjudge.classifiers.slides.slide import Slide, open_slide
 from pathjudge.classifiers.slides.tiling import Origin

@@ -1,7 +1,7 @@
 """The heat maps of a slide benchmark or of predictions: all as files, and a few for the report."""
 
 import io
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from pathjudge.classifiers.slides.files import slide_key
 from pathjudge.classifiers.slides.heat_map import backdrop, heat_map
 from pathjudge.classifiers.slides.results import Fitted
 from pathjudge.errors import InputError, Problem
+from pathjudge.observer import Count
 from pathjudge.render import wording
 from pathjudge.render.folder import replace_files
 from pathjudge.stats.arrays import Floats
@@ -37,7 +38,7 @@ def draw_heat_maps(
     attention: Iterable[tuple[FeatureFile, Mapping[str, Floats]]],
     slides: Mapping[str, Path] | None,
     out: Path,
-    progress: Callable[[int, int], None],
+    count: Count,
 ) -> Drawn:
     """For each slide, each model's attention. Slides lie where they were embedded, or as given."""
     given = {slide_key(name): path for name, path in (slides or {}).items()}
@@ -57,7 +58,7 @@ def draw_heat_maps(
             files = {heat_map_name(m, file): _jpeg(heat_map(back, a)) for m, a in by_model.items()}
             replace_files(out, files)
             drawn.names.update(files)
-        progress(done, len(at_hand))
+        count({"heat maps": (done, len(at_hand))})
     return drawn
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from pathjudge.classifiers.slides.features import read_origin
-from pathjudge.classifiers.slides.jobs import Order
+from pathjudge.classifiers.slides.orders import Order
 from pathjudge.errors import InputError, Problem
 
 _COMMENT, _QUALITY = b"pathjudge", 85

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -60,11 +59,11 @@ def predict(request: PredictOptions, observer: Observer) -> Rows:
         raise InputError(Problem(message, str(request.labels), entry.row) for entry in seen)
     if seen:
         names = shorten(", ".join(entry.slide for entry in seen), 200)
-        observer.note(f"Warning: the model was trained on {plural(len(seen), 'slide')}: {names}")
+        observer.warn(f"the model was trained on {plural(len(seen), 'slide')}: {names}")
     found = []
     for done, member in enumerate(members, 1):
         found.append(predict_slide(networks, member.bag.load()))
-        observer.count("slides", done, len(members))
+        observer.count({"slides": (done, len(members))})
     entries, probabilities = [m.entry for m in members], np.stack([each for each, _ in found])
     tables = {PREDICTIONS: _slide_rows(card, entries, probabilities, set(seen))}
     if request.labels:
@@ -74,9 +73,9 @@ def predict(request: PredictOptions, observer: Observer) -> Rows:
     replace_files(out, {name: _csv(rows) for name, rows in tables.items()}, stale)
     if request.heat_maps and card.pooling is not Pooling.MEAN:
         attention = [(file, {model: each}) for file, (_, each) in zip(files, found, strict=True)]
-        drawn = draw_heat_maps(attention, slides, out, partial(observer.count, "heat maps"))
+        drawn = draw_heat_maps(attention, slides, out, observer.count)
         for warning in benchmarks.first_warnings(drawn.problems):
-            observer.note(f"Warning: {warning}")
+            observer.warn(warning)
     return tables[PREDICTIONS]
 
 
@@ -111,7 +110,7 @@ def _with_features(
     paths = cohort.with_features(table, entries, found, skip_missing=request.skip_missing)
     if missing := [entry.slide for entry in entries if entry not in paths]:
         count, names = plural(len(missing), "slide"), shorten(", ".join(missing), 300)
-        observer.note(f"Warning: {count} left out for lack of features: {names}.")
+        observer.warn(f"{count} left out for lack of features: {names}.")
     return paths
 
 

@@ -1,6 +1,6 @@
 """Train every model of a task, and turn its predictions into results by slide and by patient."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from pathjudge.classifiers.slides.recipe import Pooling, Recipe
 from pathjudge.classifiers.slides.saved import Card, model_bytes
 from pathjudge.classifiers.slides.study import Arm, SlideStudy
 from pathjudge.classifiers.task import Classifier, Predictions, Task
+from pathjudge.observer import Count
 from pathjudge.stats.arrays import Floats
 
 
@@ -35,21 +36,19 @@ class Fitted:
         return f"{self.arm.task.slug}-{self.pooling}"
 
 
-def fit(
-    study: SlideStudy, arm: Arm, pooling: Pooling, recipe: Recipe, progress: Callable[[int], None]
-) -> Fitted:
-    """``progress`` is told how many folds are done."""
+def fit(study: SlideStudy, arm: Arm, pooling: Pooling, recipe: Recipe, count: Count) -> Fitted:
     bags, weights = [member.bag for member in arm.members], pair_weights(arm.task, study.pairs)
     examples = Examples(bags, arm.labels, arm.patients, weights)
     probabilities: dict[int, Floats] = {}
     attention: dict[int, Floats] = {}
     trained = []
-    progress(0)
+    label = f"{arm.task.name}, {pooling}"
+    count({label: (0, len(arm.folds))})
     for done, result in enumerate(cross_validate(examples, arm.folds, pooling, recipe, study.seed)):
         probabilities |= result.probabilities
         attention |= {} if pooling is Pooling.MEAN else result.attention
         trained += result.trained
-        progress(done + 1)
+        count({label: (done + 1, len(arm.folds))})
     files = [member.file for member in arm.members]
     known = frozenset().union(*(fold.train | fold.validation for fold in arm.folds))
     encoder, embedding = made_by(files)

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from pathjudge.classifiers import score as benchmarks
@@ -55,7 +54,7 @@ def train(db: Database, request: TrainOptions, observer: Observer) -> BenchmarkR
         observer.read(table)
     cautions = list(told.cautions(study))
     for caution in cautions:
-        observer.note(f"Warning: {caution}")
+        observer.warn(caution)
     inputs = sources.labels, sources.tasks, sources.confusable
     claim_for_benchmark(out, *inputs, sources.splits, exports=request.exports)
     more = [one_of(_SPLITS)] * _writes_splits(study, out) + [
@@ -68,8 +67,7 @@ def train(db: Database, request: TrainOptions, observer: Observer) -> BenchmarkR
     tasks: list[Task] = []
     for arm in study.arms:
         for pooling in request.poolings:
-            progress = partial(observer.count, f"{arm.task.name}, {pooling}", total=len(arm.folds))
-            models.append(fit(study, arm, pooling, recipe, progress))
+            models.append(fit(study, arm, pooling, recipe, observer.count))
         tasks += by_slide_and_patient(models[-len(request.poolings) :])
 
     _save(study, models, out)
@@ -129,4 +127,4 @@ def _draw(
         for at, weights in model.attention.items():
             file = model.arm.members[at].file
             attention.setdefault(file.path, (file, {}))[1][model.slug] = weights
-    return draw_heat_maps(attention.values(), slides, out, partial(observer.count, "heat maps"))
+    return draw_heat_maps(attention.values(), slides, out, observer.count)

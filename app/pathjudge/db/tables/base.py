@@ -11,7 +11,7 @@ from sqlalchemy import (
     MetaData,
     text,
 )
-from sqlalchemy.orm import DeclarativeBase
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from pathjudge.db.types import AnyText, Id, Moment
 
@@ -40,3 +40,19 @@ class Base(DeclarativeBase):
 def unique_where(name: str, condition: str, *columns: str) -> Index:
     where = text(condition)
     return Index(name, *columns, unique=True, sqlite_where=where, postgresql_where=where)
+
+
+class Claimable(Base):
+    """Work that one worker at a time may claim."""
+
+    __abstract__ = True
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    state: Mapped[str] = mapped_column(index=True)
+    error: Mapped[str | None]
+    turn: Mapped[int] = mapped_column(default=0)
+    """Counts the times it was queued. A workflow from an earlier turn has nothing to do."""
+    claim: Mapped[str | None]
+    """Set anew by whoever starts the work; a write under another claim is refused."""
+    deaths: Mapped[int] = mapped_column(default=0)
+    """How many processes in a row began work on it that can kill them, and were not heard from."""

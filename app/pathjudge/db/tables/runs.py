@@ -10,7 +10,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
-from pathjudge.db.tables.base import Base
+from pathjudge.db.tables.base import Base, Claimable
 from pathjudge.db.types import now
 
 
@@ -44,27 +44,21 @@ class RunCase(Base):
     position: Mapped[int]
 
 
-class Lane(Base):
+class Lane(Claimable):
     """One model's or judge's part in a run: its frozen settings, and how far the work is."""
 
     __tablename__ = "lanes"
     __table_args__ = (UniqueConstraint("run_id", "role", "name"),)
 
-    id: Mapped[int] = mapped_column(primary_key=True)
     run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"))
     role: Mapped[str]
     name: Mapped[str]
     settings: Mapped[dict[str, Any] | None]
     """None for a submission."""
     series_id: Mapped[int] = mapped_column(ForeignKey("series.id"))
-    state: Mapped[str] = mapped_column(index=True)
-    error: Mapped[str | None]
-    turn: Mapped[int] = mapped_column(default=0)
-    """Counts the times it was queued. A workflow from an earlier turn has nothing to do."""
-    claim: Mapped[str | None]
-    """Set anew by whoever starts the work; a write under another claim is refused."""
-    deaths: Mapped[int] = mapped_column(server_default="0")
-    """How often its model was taken up in process, and neither put down nor heard from."""
+
+    def __str__(self) -> str:
+        return f"Run {self.run_id}: lane {self.id} ({self.role})"
 
 
 class LaneAnswer(Base):

@@ -104,7 +104,7 @@ def build_audit(db: Database, audit: Audit) -> AuditReport:
     answers = read_answers(db, outcomes, [(label.position, label.model) for label in labelled])
     pairs = [_Pair(*pair) for pair in zip(labelled, answers, strict=True)]
     # All are held to the same answers, or their figures could not be compared.
-    has_offline = any(lane_model(lane).is_offline for lane in outcomes.judges)
+    has_offline = any(lane_model(lane).only_judges for lane in outcomes.judges)
     fair = [p for p in pairs if not (p.label.tuning or (has_offline and p.label.tuned_offline))]
     tuning = len(pairs) - len(fair)
     judges = [_judge(lane, at, fair, tuning, costs[at]) for at, lane in enumerate(outcomes.judges)]

@@ -16,11 +16,12 @@ from pathjudge.diagnosis.audits.report import AuditReport, build_audit
 from pathjudge.diagnosis.cases import datasets
 from pathjudge.diagnosis.grading.reviews import get_review, review_cases
 from pathjudge.diagnosis.judging.offline.probes import PROBES
-from pathjudge.diagnosis.runs.command import Observer, check_needs, run_to_its_end
+from pathjudge.diagnosis.runs.command import check_needs, run_to_its_end
 from pathjudge.diagnosis.runs.create import Plan, create_run, judge_again
 from pathjudge.diagnosis.runs.lanes import start_run
 from pathjudge.errors import InputError, NotFoundError
 from pathjudge.inference.model import Model
+from pathjudge.observer import Observer
 from pathjudge.tabular.reader import TableOptions
 from pathjudge.tabular.sources import Upload
 from pathjudge.text import digest

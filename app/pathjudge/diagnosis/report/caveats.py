@@ -132,7 +132,7 @@ def of_judges(outcomes: Outcomes) -> Iterator[str]:
         if lane_model(judge).name in contestants or judge.name in outcomes.results
     ):
         yield f"The judge {name} is also a contestant, and may favour its own answers."
-    if offline := [model for judge in judges if (model := lane_model(judge)).is_offline]:
+    if offline := [model for judge in judges if (model := lane_model(judge)).only_judges]:
         yield AGREEMENT
         if parse_rubric(str(offline[0].prompt)).rules != parse_rubric(default_rubric()).rules:
             yield "The offline judge follows this rubric's two settings, and cannot read its rules."

@@ -6,7 +6,7 @@ from typing import Any
 from pathjudge.diagnosis.judging.rubric import parse_rubric
 from pathjudge.diagnosis.report.schema import ModelReport, Report, RunRecord
 from pathjudge.diagnosis.report.summary_of_cases import margin_notice, pooled_scores
-from pathjudge.inference.model import OFFLINE
+from pathjudge.inference.model import ModelKind
 from pathjudge.render.wording import listed, spaced
 from pathjudge.text import plural
 
@@ -55,7 +55,7 @@ def _run(report: Report, run: RunRecord) -> Iterator[str]:
 def _judge(name: str, settings: dict[str, Any]) -> str:
     if settings["base_url"]:
         return f"{name} ({_settings(settings)})"
-    if settings["name"] == OFFLINE:
+    if settings["name"] == ModelKind.OFFLINE:
         return f"pathjudge's offline judge (version {settings['revision']})"
     return f"{name} (by the likelihood of each verdict)"
 

@@ -1,66 +1,82 @@
 """A model's lane: get an answer for every case that has none."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
+from typing import TypeVar
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from pathjudge.db.database import chunks
-from pathjudge.db.tables import CaseVersion
+from pathjudge.db.tables import CaseVersion, Lane
 from pathjudge.diagnosis.answers import stored as answers
 from pathjudge.diagnosis.answers.prompt import CasePrompt, build_request
 from pathjudge.diagnosis.answers.series import CallRow
 from pathjudge.diagnosis.answers.stored import Slot
 from pathjudge.diagnosis.cases.datasets import load_cases, read_images
+from pathjudge.diagnosis.runs.lanes import wake_judges
 from pathjudge.diagnosis.runs.pump import Pump
-from pathjudge.diagnosis.runs.shift import Shift
+from pathjudge.errors import PathjudgeError
 from pathjudge.inference.calls import CallError, EndpointError, Message
+from pathjudge.inference.clients import connect
+from pathjudge.inference.local import Site
+from pathjudge.inference.model import Model
+from pathjudge.worker.shift import Shift
+
+T = TypeVar("T")
 
 # So much of a study is in memory at a time.
 _CASES_READ_AT_ONCE = 256
 _IMAGES_READ_AT_ONCE = 16
 
 
-async def ask_model(shift: Shift) -> None:
+async def ask_model(shift: Shift[Lane], model: Model, site: Site) -> None:
     # What the lane holds already may have been read by an earlier release.
-    earlier = await shift.read(partial(answers.linked_answers, lane=shift.lane))
+    earlier = await shift.read(partial(answers.linked_answers, lane=shift.row))
     try:
-        if to_ask := await _reuse_what_is_stored(shift):
-            await _ask(shift, to_ask)
-    except EndpointError:
+        if to_ask := await _reuse_what_is_stored(shift, model):
+            await _ask(shift, model, site, to_ask)
+    except PathjudgeError:
         await _settle(shift, earlier)
         raise
-    if not shift.tools.draining.is_set():
+    if not shift.draining.is_set():
         await _settle(shift, earlier)
 
 
-async def _settle(shift: Shift, earlier: Sequence[int]) -> None:
-    lane = shift.lane
+def _for_the_judges(shift: Shift[Lane], write: Callable[[Session], T]) -> Callable[[Session], T]:
+    """A write that may give the judges work, and so wakes them in the same transaction."""
+
+    def waking(session: Session) -> T:
+        wake_judges(session, shift.queues, shift.row.run_id)
+        return write(session)
+
+    return waking
+
+
+async def _settle(shift: Shift[Lane], earlier: Sequence[int]) -> None:
+    lane = shift.row
     held = await shift.read(partial(answers.linked_answers, lane=lane, only_held=True))
     if links := sorted({*earlier, *held}):
         habits = await shift.read(partial(answers.model_habits, lane=lane))
         for some in chunks(links, _CASES_READ_AT_ONCE):
-            await shift.write(
-                partial(answers.settle_answers, lane=lane, link_ids=some, habits=habits)
-            )
+            settle = partial(answers.settle_answers, lane=lane, link_ids=some, habits=habits)
+            await shift.write(_for_the_judges(shift, settle))
 
 
-async def _ask(shift: Shift, to_ask: Sequence[int]) -> None:
-    lane = shift.lane
+async def _ask(shift: Shift[Lane], model: Model, site: Site, to_ask: Sequence[int]) -> None:
+    lane = shift.row
 
     async def messages() -> AsyncIterator[tuple[Slot, Message]]:
         for version_ids in chunks(to_ask, _CASES_READ_AT_ONCE):
-            requests = await shift.read(partial(_requests, shift, version_ids))
+            requests = await shift.read(partial(_requests, model, version_ids))
             for some in chunks(requests, _IMAGES_READ_AT_ONCE):
                 for message in await shift.read(partial(_messages, some)):
                     yield message
 
     async def store(rows: Sequence[tuple[Slot, CallRow]]) -> None:
-        await shift.store(lambda session: answers.store_answers(session, lane, rows))
+        await shift.store(_for_the_judges(shift, lambda s: answers.store_answers(s, lane, rows)))
 
-    has_answered = await shift.read(lambda session: answers.has_answered(session, lane))
-    async with shift.connect(has_answered=has_answered) as client:
+    async with connect(model, site) as client:
 
         async def ask(task: tuple[Slot, Message]) -> tuple[Slot, CallRow]:
             slot, message = task
@@ -73,17 +89,18 @@ async def _ask(shift: Shift, to_ask: Sequence[int]) -> None:
                 await store([(slot, answers.failed_answer_row(slot.key, str(error)))])
                 raise
 
-        await Pump(ask, store, width=shift.width, draining=shift.tools.draining).run(messages())
+        await Pump(ask, store, width=model.concurrency, draining=shift.draining).run(messages())
 
 
-async def _reuse_what_is_stored(shift: Shift) -> list[int]:
+async def _reuse_what_is_stored(shift: Shift[Lane], model: Model) -> list[int]:
     """Returns the case versions that are left to ask, in the order in which to ask them."""
-    lane = shift.lane
+    lane = shift.row
     keys: dict[int, str] = {}
     empty = await shift.read(lambda session: answers.empty_slots(session, lane))
     for version_ids in chunks(empty, _CASES_READ_AT_ONCE):
-        slots = [slot for slot, _ in await shift.read(partial(_requests, shift, version_ids))]
-        left = await shift.write(partial(answers.reuse_answers, lane=lane, slots=slots))
+        slots = [slot for slot, _ in await shift.read(partial(_requests, model, version_ids))]
+        reuse = partial(answers.reuse_answers, lane=lane, slots=slots)
+        left = await shift.write(_for_the_judges(shift, reuse))
         keys |= {slot.version_id: slot.key for slot in left}
     # Cases that failed before go last, or they could make a sound endpoint look dead every time.
     # Their neighbours may be like them, so the rest go in the order of their hashes.
@@ -92,11 +109,11 @@ async def _reuse_what_is_stored(shift: Shift) -> list[int]:
 
 
 def _requests(
-    shift: Shift, version_ids: Sequence[int], session: Session
+    model: Model, version_ids: Sequence[int], session: Session
 ) -> list[tuple[Slot, CasePrompt]]:
     cases = load_cases(session, select(CaseVersion).where(CaseVersion.id.in_(version_ids)))
     # One may have been erased since.
-    requests = {id_: build_request(shift.model, cases[id_]) for id_ in version_ids if id_ in cases}
+    requests = {id_: build_request(model, cases[id_]) for id_ in version_ids if id_ in cases}
     return [(Slot(id_, cases[id_], request.key), request) for id_, request in requests.items()]
 
 

@@ -2,22 +2,22 @@
 
 import time
 from collections.abc import Callable
-from typing import Protocol
 
 from sqlalchemy.orm import Session
 
 from pathjudge.db.database import Database
-from pathjudge.db.states import ACTIVE_RUN, RunStatus
+from pathjudge.db.states import ACTIVE_RUN, LaneRole, RunStatus
 from pathjudge.db.tables import Run
 from pathjudge.diagnosis.frozen import get_run
 from pathjudge.diagnosis.results.progress import RunProgress, run_progress
 from pathjudge.diagnosis.runs.create import Plan
+from pathjudge.diagnosis.runs.job import INTERRUPTED, LaneJob
 from pathjudge.diagnosis.runs.lanes import start_run, stop_run
 from pathjudge.errors import InputError, Problem
 from pathjudge.inference.model import Model
-from pathjudge.tabular.reader import Table
-from pathjudge.worker.process import INTERRUPTED, Worker
-from pathjudge.worker.queues import Queues, queue_names
+from pathjudge.observer import Observer
+from pathjudge.worker.process import Worker
+from pathjudge.worker.queues import Queues
 from pathjudge.worker.waiting import wait_until
 
 _POLL_SECONDS = 0.2
@@ -25,16 +25,6 @@ _PROGRESS_SECONDS = 1.0
 # The worker may be in the middle of another run's lane on the same endpoint.
 _GRACE_SECONDS = 30
 _GRACE_WHEN_INTERRUPTED_SECONDS = 2
-
-
-class Observer(Protocol):
-    """Is told how a command goes."""
-
-    def read(self, table: Table) -> None: ...
-
-    def note(self, message: str) -> None: ...
-
-    def progress(self, progress: RunProgress) -> None: ...
 
 
 def check_needs(*models: Model) -> None:
@@ -49,8 +39,10 @@ def run_to_its_end(
     db: Database, plan: Plan, create: Callable[[Session], Run], observer: Observer
 ) -> int:
     """``create`` makes the plan's run, in the transaction that queues it. Returns its id."""
-    only = queue_names(plan.models, plan.judges)
-    with Queues(db) as queues, Worker(db, queues, only=only, grace=_GRACE_SECONDS) as worker:
+    with (
+        Queues(db) as queues,
+        Worker(db, queues, [LaneJob(plan)], is_command=True, grace=_GRACE_SECONDS) as worker,
+    ):
         with db.write() as session:
             run = create(session)
             run.command = worker.id
@@ -67,7 +59,7 @@ def run_to_its_end(
 
 
 def _wait(db: Database, run_id: int, observer: Observer) -> None:
-    due_at = 0.0
+    due_at, told = 0.0, set[str]()
 
     def is_over() -> bool:
         nonlocal due_at
@@ -77,9 +69,20 @@ def _wait(db: Database, run_id: int, observer: Observer) -> None:
             over = run.status not in ACTIVE_RUN
             progress = run_progress(session, run) if over or started > due_at else None
         if progress:
-            observer.progress(progress)
+            _show(progress, observer, told)
             # Counting takes longer as a study grows, and is to stay a small share of the work.
             due_at = started + min(max(_PROGRESS_SECONDS, 50 * (time.monotonic() - started)), 10)
         return over
 
     wait_until(is_over, every=_POLL_SECONDS)
+
+
+def _show(progress: RunProgress, observer: Observer, told: set[str]) -> None:
+    counts = {}
+    for lane in progress.progress:
+        label = f"judge {lane.name}" if lane.role == LaneRole.JUDGE else lane.name
+        counts[label] = lane.done, lane.total
+        if lane.note and label not in told:
+            told.add(label)
+            observer.warn(f"{label} stopped: {lane.note}")
+    observer.count(counts, is_last=progress.status not in ACTIVE_RUN)

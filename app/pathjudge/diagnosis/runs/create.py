@@ -24,7 +24,7 @@ from pathjudge.diagnosis.frozen import (
     get_run,
     run_lanes,
 )
-from pathjudge.diagnosis.judging.offline.evidence import VERSION
+from pathjudge.diagnosis.judging.kinds import judge_kind
 from pathjudge.errors import ConflictError, InputError, Problem
 from pathjudge.inference.model import Model
 from pathjudge.text import plural
@@ -48,8 +48,8 @@ class Plan:
         if not self.judges or not (self.models or self.submissions):
             raise InputError("A run needs a judge, and a model or a table of answers.")
         for model in self.models:
-            if model.is_offline:
-                raise InputError("`offline` is a judge, and cannot answer cases.")
+            if model.only_judges:
+                raise InputError(f"`{model.source}` is a judge, and cannot answer cases.")
             check_prompt(model.prompt or "")
         for names in self.contestants, [judge.reported_name for judge in self.judges]:
             if twice := [name for name, times in Counter(names).items() if times > 1]:
@@ -57,6 +57,10 @@ class Plan:
         for models in self.models, self.judges:
             seen: dict[object, Model] = {}
             for model in models:
+                if seen.setdefault((model.name, model.revision), model).function != model.function:
+                    raise InputError(
+                        f"Two functions are called {model.source!r}. Give each its own revision."
+                    )
                 asked = (
                     model.fingerprint,
                     model.prompt or default_prompt(),
@@ -149,7 +153,9 @@ def _freeze(session: Session, run: Run, version_ids: Sequence[int], plan: Plan) 
         frozen = [{"run_id": run.id, "version_id": id_, "position": at} for at, id_ in some]
         session.connection().execute(insert(session, RunCase), frozen)
     called = [(LaneRole.MODEL, _spelled_out(model)) for model in plan.models]
-    called += [(LaneRole.JUDGE, _spelled_out(judge)) for judge in plan.judges]
+    called += [
+        (LaneRole.JUDGE, _spelled_out(judge, **judge_kind(judge).pinned)) for judge in plan.judges
+    ]
     fingerprints = sorted({model.fingerprint for _, model in called})
     series = {each: series_for(session, each, fresh=plan.fresh) for each in fingerprints}
     for role, model in called:
@@ -158,10 +164,10 @@ def _freeze(session: Session, run: Run, version_ids: Sequence[int], plan: Plan) 
         _added(session, run, lane)
 
 
-def _spelled_out(model: Model) -> Model:
+def _spelled_out(model: Model, **pinned: object) -> Model:
     """With the defaults written in, since a later release may have others."""
     stated = {"prompt": model.prompt or default_prompt(), "max_tokens": model.token_limit}
-    return model.model_copy(update=stated | ({"revision": VERSION} if model.is_offline else {}))
+    return model.model_copy(update=stated | pinned)
 
 
 def _added(session: Session, run: Run, lane: Lane) -> Lane:

@@ -9,15 +9,18 @@ from functools import partial
 
 from sqlalchemy.orm import Session
 
+from pathjudge.db.tables import Lane
 from pathjudge.diagnosis.answers.signatures import unsigned
 from pathjudge.diagnosis.frozen import model_names, run_lanes
 from pathjudge.diagnosis.judging import verdicts
-from pathjudge.diagnosis.judging.judge import Judge, Judgement, judge
-from pathjudge.diagnosis.judging.offline.client import OfflineClient, load_offline
+from pathjudge.diagnosis.judging.judge import Judge, Judgement, judged_by
+from pathjudge.diagnosis.judging.kinds import judge_kind
 from pathjudge.diagnosis.judging.verdicts import Pending
 from pathjudge.diagnosis.runs.lanes import models_are_active
 from pathjudge.diagnosis.runs.pump import Pump
-from pathjudge.diagnosis.runs.shift import Shift
+from pathjudge.inference.local import Site
+from pathjudge.inference.model import Model
+from pathjudge.worker.shift import Shift
 
 _ANSWERS_READ_AT_ONCE = 256
 _POLL_SECONDS = 0.1
@@ -25,46 +28,38 @@ _POLL_SECONDS = 0.1
 _LINGER_SECONDS = 5
 
 
-async def judge_answers(shift: Shift) -> None:
-    lane = shift.lane
+async def judge_answers(shift: Shift[Lane], model: Model, site: Site) -> None:
+    lane = shift.row
     names = await shift.read(lambda session: model_names(run_lanes(session, lane.run_id)))
-    client: Judge | None = None
+    judge: Judge | None = None
 
     async def rule(pending: Pending) -> tuple[str, Judgement]:
-        assert client is not None
+        assert judge is not None
         material = replace(pending.material, answer=unsigned(pending.material.answer, names))
-        return pending.item, await judge(client, str(shift.model.prompt), material)
+        return pending.item, await judged_by(judge, material)
 
     async def store(judged: Sequence[tuple[str, Judgement]]) -> None:
         await shift.store(lambda session: verdicts.store_verdicts(session, lane, judged))
 
-    pump = Pump(rule, store, width=shift.width, draining=shift.tools.draining)
+    pump = Pump(rule, store, width=model.concurrency, draining=shift.draining)
 
     async def connected(stack: AsyncExitStack) -> AsyncIterator[Pending]:
-        nonlocal client
+        nonlocal judge
         async for pending in _follow(shift, pump):
             # Only now: a run that reuses every verdict need not load the judge.
-            if client is None:
-                client = await _connect(shift, stack)
+            if judge is None:
+                judge = await stack.enter_async_context(judge_kind(model).open(model, site))
             yield pending
 
     async with AsyncExitStack() as stack:
         await pump.run(connected(stack))
 
 
-async def _connect(shift: Shift, stack: AsyncExitStack) -> Judge:
-    if shift.model.is_offline:
-        judge = await stack.enter_async_context(shift.hold(load_offline))
-        return OfflineClient(shift.tools.local, judge)
-    has_judged = await shift.read(lambda session: verdicts.has_judged(session, shift.lane))
-    return await stack.enter_async_context(shift.connect(has_answered=has_judged))
-
-
 async def _follow(
-    shift: Shift, pump: Pump[Pending, tuple[str, Judgement]]
+    shift: Shift[Lane], pump: Pump[Pending, tuple[str, Judgement]]
 ) -> AsyncIterator[Pending]:
     """Each distinct answer that has no stored verdict. Those that have one are linked to it."""
-    lane = shift.lane
+    lane = shift.row
 
     def look(after: int, session: Session) -> tuple[list[Pending], dict[str, int], bool]:
         found = verdicts.unjudged(session, lane, after=after, limit=_ANSWERS_READ_AT_ONCE)

@@ -1,6 +1,5 @@
 """Every change of a run's or a lane's state. Each happens under the run's lock."""
 
-import uuid
 from collections.abc import Sequence
 from functools import cache
 
@@ -10,21 +9,34 @@ from sqlalchemy.orm import Session
 from pathjudge.db.states import ACTIVE_LANE, ACTIVE_RUN, LaneRole, LaneState, RunStatus
 from pathjudge.db.tables import Answer, Lane, LaneAnswer, LaneVerdict, Run, Verdict
 from pathjudge.db.types import now
-from pathjudge.diagnosis.frozen import get_run, run_lanes
+from pathjudge.diagnosis.frozen import get_run, lane_model, run_lanes
 from pathjudge.diagnosis.grading.reviews import add_to_open_reviews
 from pathjudge.diagnosis.judging.verdicts import drop_stale_verdicts, unjudged
 from pathjudge.diagnosis.results.outcomes import load_outcomes
+from pathjudge.inference.model import Model
+from pathjudge.text import digest
+from pathjudge.worker.claims import next_turn, release
 from pathjudge.worker.queues import Queues
 
+WORKFLOW = "work_lane"
 
-class LaneLostError(Exception):
-    """The run was cancelled, or another worker has taken the lane over."""
+
+def queue_name(role: str, model: Model) -> str:
+    """One queue for each endpoint. Queued work is stored under this name."""
+    # Two functions of one name are two endpoints, each in its own command.
+    own = [model.revision] if model.is_function else []
+    return f"{role}-{digest(model.name, model.base_url, model.key_variable, *own)[:24]}"
+
+
+def enqueue_lane(session: Session, queues: Queues, lane: Lane) -> None:
+    queue = queue_name(lane.role, lane_model(lane))
+    queues.enqueue(session, WORKFLOW, queue, lane.run_id, lane.id, next_turn(lane))
 
 
 def start_run(session: Session, queues: Queues, run: Run) -> None:
     for lane in run_lanes(session, run.id):
         if lane.state == LaneState.QUEUED:
-            queues.enqueue(session, lane)
+            enqueue_lane(session, queues, lane)
 
 
 def restart_run(session: Session, queues: Queues, run: Run) -> None:
@@ -49,7 +61,7 @@ def restart_run(session: Session, queues: Queues, run: Run) -> None:
             )
     run.status, run.finished_at, run.command = RunStatus.QUEUED, None, None
     for lane in asked:
-        queues.enqueue(session, lane)
+        enqueue_lane(session, queues, lane)
 
 
 def stop_run(session: Session, run_id: int, status: RunStatus, cause: str) -> None:
@@ -59,45 +71,32 @@ def stop_run(session: Session, run_id: int, status: RunStatus, cause: str) -> No
         return
     for lane in (lanes := run_lanes(session, run_id)):
         if lane.state in ACTIVE_LANE:
-            lane.state, lane.claim, lane.error = LaneState.STOPPED, None, cause
+            release(lane, LaneState.STOPPED, cause)
     drop_stale_verdicts(session, [lane.id for lane in lanes])
     run.status, run.finished_at = status, now()
 
 
-def claim_lane(session: Session, run_id: int, lane_id: int, turn: int) -> Lane | None:
-    """Take the lane, from a dead worker if need be. None if this turn is over."""
-    run = get_run(session, run_id, lock=True)
-    lane = session.get_one(Lane, lane_id)
-    if lane.turn != turn or lane.state not in (LaneState.QUEUED, LaneState.RUNNING):
-        return None
-    lane.state, lane.claim = LaneState.RUNNING, uuid.uuid4().hex
-    run.status = RunStatus.RUNNING
-    return lane
+def stop_every_run(session: Session, cause: str) -> None:
+    for run_id in session.scalars(select(Run.id).where(Run.status.in_(ACTIVE_RUN))).all():
+        stop_run(session, run_id, RunStatus.INCOMPLETE, cause)
 
 
-def is_held(session: Session, lane: Lane) -> bool:
-    return session.scalar(select(Lane.claim).filter_by(id=lane.id)) == lane.claim
+def lock_run(session: Session, run_id: int) -> None:
+    session.connection().execute(_statements()[0], {"run": run_id}).close()
 
 
-def begin_write(session: Session, queues: Queues, lane: Lane) -> None:
-    """Make sure that the lane is still ours, and wake the judges for what a model will store."""
-    connection, run = session.connection(), {"run": lane.run_id}
-    lock, of_lanes = _fence()
-    connection.execute(lock, run).close()
-    states = connection.execute(of_lanes, run).all()
-    if (lane.id, lane.claim, LaneState.RUNNING) not in states:
-        raise LaneLostError
-    for other_id, _, state in states:
-        if state == LaneState.WAITING and lane.role == LaneRole.MODEL:
-            queues.enqueue(session, session.get_one(Lane, other_id))
+def wake_judges(session: Session, queues: Queues, run_id: int) -> None:
+    """In the transaction in which a model's lane stores answers, or ends."""
+    for lane_id in session.connection().scalars(_statements()[1], {"run": run_id}).all():
+        enqueue_lane(session, queues, session.get_one(Lane, lane_id))
 
 
 @cache
-def _fence() -> tuple[Select[int], Select[int, str | None, str]]:
-    """Built once, as every group commit begins with them."""
+def _statements() -> tuple[Select[int], Select[int]]:
+    """Built once, as every group commit runs them."""
     return (
         select(Run.id).filter_by(id=bindparam("run")).with_for_update(key_share=True),
-        select(Lane.id, Lane.claim, Lane.state).filter_by(run_id=bindparam("run")),
+        select(Lane.id).filter_by(run_id=bindparam("run"), state=LaneState.WAITING),
     )
 
 
@@ -105,20 +104,20 @@ def models_are_active(lanes: Sequence[Lane]) -> bool:
     return any(lane.role == LaneRole.MODEL and lane.state in ACTIVE_LANE for lane in lanes)
 
 
-def finish_lane(session: Session, queues: Queues, held: Lane, error: str | None) -> None:
+def finish_lane(session: Session, queues: Queues, held: Lane, error: str | None = None) -> None:
     """End this turn of the lane, and the run with its last lane."""
-    begin_write(session, queues, held)
+    if held.role == LaneRole.MODEL:
+        wake_judges(session, queues, held.run_id)
     lanes = run_lanes(session, held.run_id)
     lane = next(lane for lane in lanes if lane.id == held.id)
-    lane.claim, lane.error = None, error
     if error:
-        lane.state = LaneState.STOPPED
+        release(lane, LaneState.STOPPED, error)
     elif lane.role == LaneRole.MODEL:
-        lane.state = LaneState.DONE
+        release(lane, LaneState.DONE)
     elif unjudged(session, lane, limit=1):
-        queues.enqueue(session, lane)
+        enqueue_lane(session, queues, lane)
     else:
-        lane.state = LaneState.WAITING if models_are_active(lanes) else LaneState.DONE
+        release(lane, LaneState.WAITING if models_are_active(lanes) else LaneState.DONE)
     if not any(lane.state in ACTIVE_LANE for lane in lanes):
         drop_stale_verdicts(session, [each.id for each in lanes])
         outcomes = load_outcomes(session, lane.run_id)

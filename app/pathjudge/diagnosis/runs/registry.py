@@ -6,9 +6,11 @@ from sqlalchemy.orm import Session
 from pathjudge.db.database import insert
 from pathjudge.db.tables import RegisteredModel
 from pathjudge.diagnosis.answers.prompt import check_prompt
-from pathjudge.errors import ConflictError, NotFoundError
-from pathjudge.inference.model import OFFLINE, Model
+from pathjudge.errors import ConflictError, InputError, NotFoundError
+from pathjudge.inference.model import Model, ModelKind
 from pathjudge.text import tidy
+
+NO_FUNCTIONS = "The service never runs a py: function, since a request must not choose what runs."
 
 
 def register_model(session: Session, model: Model) -> RegisteredModel:
@@ -52,11 +54,13 @@ def registered_names(session: Session) -> list[str]:
 
 
 def judge_names(session: Session) -> list[str]:
-    return [*registered_names(session), OFFLINE]
+    return [*registered_names(session), ModelKind.OFFLINE]
 
 
 def _checked_settings(model: Model) -> dict[str, object]:
-    if model.is_offline or model.reported_name == OFFLINE:
-        raise ConflictError(f"{OFFLINE!r} is the built-in judge, and needs no registering.")
+    if ModelKind.OFFLINE in (model.kind, model.reported_name):
+        raise ConflictError("'offline' is the built-in judge, and needs no registering.")
+    if model.is_function:
+        raise InputError(f"{NO_FUNCTIONS} Give it to `pathjudge eval` or `pathjudge.evaluate`.")
     check_prompt(model.prompt or "")
     return model.model_dump(mode="json")

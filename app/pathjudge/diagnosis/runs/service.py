@@ -8,17 +8,17 @@ from pathjudge.db.database import Database
 from pathjudge.db.states import ACTIVE_RUN, LaneState, RunStatus
 from pathjudge.db.tables import Run
 from pathjudge.diagnosis.cases.datasets import get_dataset, load_current
-from pathjudge.diagnosis.frozen import get_run, lane_model, run_lanes
+from pathjudge.diagnosis.frozen import called_models, get_run, lane_model, run_lanes
 from pathjudge.diagnosis.judging.rubric import settle_rubric
 from pathjudge.diagnosis.results.analysis import Analysis, check_analysis
 from pathjudge.diagnosis.results.progress import RunProgress, run_progress
 from pathjudge.diagnosis.runs import lanes
 from pathjudge.diagnosis.runs.create import Plan, create_run, judge_again
-from pathjudge.diagnosis.runs.registry import find_model
+from pathjudge.diagnosis.runs.registry import NO_FUNCTIONS, find_model
 from pathjudge.errors import ConflictError, InputError, NotFoundError
-from pathjudge.inference.model import OFFLINE, Model
+from pathjudge.inference.model import Model, ModelKind
 from pathjudge.worker.presence import served_queues
-from pathjudge.worker.queues import Queues, queue_name
+from pathjudge.worker.queues import Queues
 
 
 def start_run(
@@ -68,7 +68,7 @@ def registered_judges(session: Session, names: Sequence[str], rubric: str | None
     told: dict[str, object] = {"prompt": settle_rubric(rubric)}
     return [
         Model.model_validate({"name": name} | told)
-        if name == OFFLINE
+        if name == ModelKind.OFFLINE
         else _registered(session, name, told)
         for name in names
     ]
@@ -86,8 +86,11 @@ def follow_run(session: Session, run: Run) -> RunProgress:
     progress = run_progress(session, run)
     served = served_queues(session) if run.status in ACTIVE_RUN else set()
     for lane, shown in zip(run_lanes(session, run.id), progress.progress, strict=True):
-        if lane.state == LaneState.QUEUED and queue_name(lane.role, lane_model(lane)) not in served:
-            need = lane_model(lane).unmet_need()
+        if (
+            lane.state == LaneState.QUEUED
+            and lanes.queue_name(lane.role, model := lane_model(lane)) not in served
+        ):
+            need = model.unmet_need()
             shown.note = f"waiting for a worker that has {need}" if need else "waiting for a worker"
     return progress
 
@@ -108,4 +111,6 @@ def retry_run(db: Database, queues: Queues, run_id: int) -> None:
         if run.status in ACTIVE_RUN:
             raise ConflictError(f"Run {run_id} is still going.")
         if run.status != RunStatus.DONE:
+            if any(model.is_function for model in called_models(session, run_id)):
+                raise ConflictError(f"{NO_FUNCTIONS} Repeat the command that made run {run_id}.")
             lanes.restart_run(session, queues, run)

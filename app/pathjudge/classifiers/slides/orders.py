@@ -1,10 +1,9 @@
-"""The life of a slide that is to be embedded, as all workers see it."""
+"""Orders to embed slides, as all workers see them."""
 
 import os
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
-from enum import StrEnum
 from pathlib import Path
 
 from pydantic import BaseModel, Field
@@ -13,23 +12,11 @@ from sqlalchemy.orm import Session
 
 from pathjudge.classifiers.slides.files import lacks_packages
 from pathjudge.classifiers.slides.tiling import Embedding
+from pathjudge.db.states import ACTIVE_SLIDE, SlideState
 from pathjudge.db.tables import SlideJob
 from pathjudge.text import digest
 
 MARK = ".pathjudge-folder"
-QUEUE_PREFIX = "slides-"
-MOST_DEATHS = 3
-
-
-class JobState(StrEnum):
-    QUEUED = "queued"
-    RUNNING = "running"
-    DONE = "done"
-    FAILED = "failed"
-    CANCELLED = "cancelled"
-
-
-ACTIVE_JOB = (JobState.QUEUED, JobState.RUNNING)
 
 
 class Order(BaseModel):
@@ -54,7 +41,7 @@ class Order(BaseModel):
         return self.out / "thumbnails" / f"{self.path.stem}.jpg"
 
     def queue(self, folder: str) -> str:
-        return QUEUE_PREFIX + digest(folder, str(self.out), self.embedding.model_dump())[:24]
+        return "slides-" + digest(folder, str(self.out), self.embedding.model_dump())[:24]
 
 
 def folder_mark(out: Path) -> str | None:
@@ -90,35 +77,15 @@ def place_orders(session: Session, folder: str, orders: Sequence[Order]) -> list
     for order in orders:
         wanted = order.model_dump(mode="json")
         job = jobs.get(order.path.stem) or SlideJob(folder=folder, slide=order.path.stem, turn=0)
-        if job.state not in ACTIVE_JOB or job.order != wanted:
-            job.order, job.queue, job.state = wanted, order.queue(folder), JobState.QUEUED
-            job.deaths = job.done = job.tiles = 0
+        if job.state not in ACTIVE_SLIDE or job.order != wanted:
+            job.order, job.queue, job.state = wanted, order.queue(folder), SlideState.QUEUED
+            job.done = job.tiles = 0
             fresh.append(job)
     session.add_all(fresh)
     session.flush()
     return fresh
 
 
-def cancel_jobs(session: Session, *conditions: ColumnElement[bool]) -> None:
-    active = update(SlideJob).where(SlideJob.state.in_(ACTIVE_JOB), *conditions)
-    session.execute(active.values(state=JobState.CANCELLED, claim=None))
-
-
-def claim_job(session: Session, job_id: int, turn: int) -> SlideJob | None:
-    job = session.get(SlideJob, job_id, with_for_update=True)
-    if job is None or job.turn != turn or job.state not in ACTIVE_JOB:
-        return None
-    job.deaths += job.state == JobState.RUNNING
-    # A file that crashes the decoder must not take down one worker after another.
-    if job.deaths >= MOST_DEATHS:
-        job.state, job.claim = JobState.FAILED, None
-        job.error = f"{MOST_DEATHS} processes died while they read it"
-        return None
-    job.state, job.claim, job.done = JobState.RUNNING, uuid.uuid4().hex, 0
-    return job
-
-
-def held_job(session: Session, job: SlideJob) -> SlideJob | None:
-    """The job's row, locked, unless it was cancelled or taken over."""
-    mine = select(SlideJob).filter_by(id=job.id, claim=job.claim, state=JobState.RUNNING)
-    return session.scalars(mine.with_for_update()).one_or_none()
+def cancel_orders(session: Session, *conditions: ColumnElement[bool]) -> None:
+    active = update(SlideJob).where(SlideJob.state.in_(ACTIVE_SLIDE), *conditions)
+    session.execute(active.values(state=SlideState.CANCELLED, claim=None))

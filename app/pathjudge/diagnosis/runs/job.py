@@ -1,0 +1,88 @@
+"""The job that works on lanes. A lane is one model's or judge's part in a run."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from pathjudge.db.states import ACTIVE_LANE, ACTIVE_RUN, LaneRole, RunStatus
+from pathjudge.db.tables import Lane, Run, WorkerProcess
+from pathjudge.diagnosis.answers.stored import has_answered
+from pathjudge.diagnosis.frozen import called_models, get_run, lane_model
+from pathjudge.diagnosis.judging.verdicts import has_judged
+from pathjudge.diagnosis.runs import lanes
+from pathjudge.diagnosis.runs.asking import ask_model
+from pathjudge.diagnosis.runs.create import Plan
+from pathjudge.diagnosis.runs.judging import judge_answers
+from pathjudge.inference.local import LocalHost, Site
+from pathjudge.worker.claims import claim
+from pathjudge.worker.shift import Shift
+
+INTERRUPTED = "the command was interrupted; run it again to resume"
+_RUNNING_IT = (
+    "ran it, as when the memory runs out; "
+    "lower its concurrency or --max-image-size, or use a larger machine"
+)
+
+
+class LaneJob:
+    """A command's job serves only the endpoints of its ``plan``. Any other serves whatever this
+    process has the keys, packages and folders for."""
+
+    workflow, step = lanes.WORKFLOW, "turn"
+    # One lane at a time counts an endpoint's requests, so --concurrency holds among all workers.
+    is_exclusive = True
+
+    def __init__(self, plan: Plan | None = None) -> None:
+        roles = {LaneRole.MODEL: plan.models, LaneRole.JUDGE: plan.judges} if plan else {}
+        self._given = {lanes.queue_name(role, each): each for role in roles for each in roles[role]}
+        self._hosts: dict[str, LocalHost] = {LaneRole.MODEL: (first := LocalHost())}
+        self._hosts[LaneRole.JUDGE] = LocalHost(beside=first)
+
+    def servable(self, session: Session) -> set[str]:
+        if self._given:
+            return set(self._given)
+        active = session.scalars(select(Lane).where(Lane.state.in_(ACTIVE_LANE)))
+        return {self.queue(lane) for lane in active if not lane_model(lane).unmet_need()}
+
+    def queue(self, row: Lane) -> str:
+        return lanes.queue_name(row.role, lane_model(row))
+
+    def take(self, session: Session, ids: Sequence[int], turn: int) -> Lane | None:
+        run, lane = get_run(session, ids[0], lock=True), session.get_one(Lane, ids[1])
+        if not claim(lane, turn):
+            return None
+        run.status = RunStatus.RUNNING
+        return lane
+
+    def lock(self, session: Session, row: Lane) -> None:
+        lanes.lock_run(session, row.run_id)
+
+    async def work(self, shift: Shift[Lane]) -> None:
+        lane, model = shift.row, lane_model(shift.row)
+        if given := self._given.get(self.queue(lane)):
+            model = model.with_function(given.function)
+        is_model = lane.role == LaneRole.MODEL
+        answered = await shift.read(partial(has_answered if is_model else has_judged, lane=lane))
+        site = Site(self._hosts[lane.role], partial(shift.at_risk, _RUNNING_IT), answered)
+        await (ask_model if is_model else judge_answers)(shift, model, site)
+        if not shift.draining.is_set():
+            await shift.end(lambda session: lanes.finish_lane(session, shift.queues, lane))
+
+    def fail(self, session: Session, shift: Shift[Lane], cause: str) -> None:
+        lanes.finish_lane(session, shift.queues, shift.row, cause)
+
+    def abandon(self, session: Session, living: Sequence[WorkerProcess]) -> None:
+        """Only a standing worker goes on with a dead command's run: nobody asked another one to."""
+        orphans = select(Run.id).where(
+            Run.status.in_(ACTIVE_RUN), Run.command.not_in([worker.id for worker in living])
+        )
+        has_heir = any(not worker.is_command for worker in living)
+        for run_id in session.scalars(orphans.order_by(Run.id)).all():
+            if not has_heir or any(each.is_function for each in called_models(session, run_id)):
+                lanes.stop_run(session, run_id, RunStatus.INCOMPLETE, INTERRUPTED)
+
+    def close(self) -> None:
+        for host in self._hosts.values():
+            host.close()
