@@ -155,7 +155,10 @@ class Model(BaseModel):
     @model_validator(mode="after")
     def _one_place(self) -> Self:
         if self.in_process == (self.base_url is not None) or not self.source:
-            raise ValueError("a model is NAME with a base_url, or hf:REPO_OR_FOLDER without one")
+            raise ValueError(
+"a model is NAME with a base_url, or hf:REPO_OR_FOLDER without one, "
+"or py:MODULE:FUNCTION"
+)
         return self
 
     @property
