@@ -45,11 +45,23 @@ def evaluate(
 ) -> Report:
     """Ask the models about each case, judge the answers, and return the report.
 
-    A model or judge is ``"NAME@BASE_URL"``, ``"hf:REPO_OR_FOLDER"``, or a mapping of its settings
-    as in a config file. With ``out``, the report is written there with every figure and table.
+    It blocks until the run is over, and may be called where an event loop is running.
     Unresolved outcomes raise nothing: see ``Report.unresolved``, and call again to retry them.
 
-    It blocks until the run is over, and may be called where an event loop is running.
+    Args:
+        cases: A table of cases, or a zip that holds one with its images.
+        models: Each is ``"NAME@BASE_URL"``, ``"hf:REPO_OR_FOLDER"``, ``"py:MODULE:FUNCTION"``, a
+            ``function(messages) -> str``, or a mapping of settings with one of these as ``name``.
+        judges: Likewise, or ``"offline"``. A function takes the keywords ``reference``, ``answer``
+            and ``question``, and returns ``"correct"``, ``"partial"`` or ``"incorrect"``.
+        out: A folder for the report, with every figure and table.
+
+    The other arguments are the options of ``pathjudge eval`` with the same names.
+
+    Example:
+        >>> mine = {"name": lambda messages: "Lipoma", "label": "baseline", "revision": "1"}
+        >>> evaluate("cases.csv", models=mine, judges="offline").ranked()[0].name
+        'baseline'
     """
     from pathjudge.diagnosis import evaluate as operation
 

@@ -14,7 +14,8 @@ from pathjudge import limits
 from pathjudge.errors import InputError, Problem
 from pathjudge.images.prepare import SIZE_RANGE
 from pathjudge.inference.functions import Function
-from pathjudge.inference.model import Model, build_model, parse_model, validation_messages
+from pathjudge.inference.model import Model, validation_messages
+from pathjudge.inference.specs import build_model, parse_model
 from pathjudge.scale import Level
 from pathjudge.tabular.encodings import decode
 from pathjudge.text import tidy

@@ -12,9 +12,9 @@ from pathjudge.classifiers.report.build import BuiltBenchmark, build_benchmark
 from pathjudge.classifiers.report.files import write_benchmark
 from pathjudge.classifiers.report.schema import BenchmarkReport
 from pathjudge.classifiers.task import Unit
-from pathjudge.db.database import Database
+from pathjudge.db.database import Database, get_row
 from pathjudge.db.tables import Benchmark, BenchmarkFile
-from pathjudge.errors import NotFoundError, Problem
+from pathjudge.errors import Problem
 from pathjudge.stats.classification import Metric
 from pathjudge.stats.estimate import Estimate
 from pathjudge.text import checked_name, shorten
@@ -97,10 +97,7 @@ def store(session: Session, result: BuiltBenchmark) -> Benchmark:
 
 
 def get_benchmark(session: Session, benchmark_id: int) -> Benchmark:
-    benchmark = session.get(Benchmark, benchmark_id)
-    if benchmark is None:
-        raise NotFoundError(f"There is no benchmark {benchmark_id}.")
-    return benchmark
+    return get_row(session, Benchmark, benchmark_id, "benchmark")
 
 
 def load_report(session: Session, benchmark_id: int) -> BenchmarkReport:

@@ -19,9 +19,7 @@ def audit(
     ] = None,
     judge: Annotated[
         list[str] | None,
-        option(
-            WHO, "J", "NAME@BASE_URL, hf:REPO_OR_FOLDER or offline (the default). Repeat for more."
-        ),
+        option(WHO, "J", "As for eval. By default, offline. Repeat for more."),
     ] = None,
     probes: Annotated[
         bool, option(TABLES, None, "Use the built-in, model-labelled pairs.", "--probes")

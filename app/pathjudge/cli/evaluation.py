@@ -30,7 +30,10 @@ def evaluate(
     ],
     out: options.Out,
     model: Annotated[
-        Texts, option(WHO, "M", "NAME@BASE_URL or hf:REPO_OR_FOLDER. Repeat for more.")
+        Texts,
+        option(
+            WHO, "M", "NAME@BASE_URL, hf:REPO_OR_FOLDER or py:MODULE:FUNCTION. Repeat for more."
+        ),
     ] = None,
     answers: Annotated[
         list[Path] | None, option(WHO, "FILE", "Answers made elsewhere: case_id, answer, model.")

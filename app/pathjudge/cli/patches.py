@@ -38,7 +38,8 @@ def patches(
         option(
             _MODELS,
             "M",
-            "hf:REPO_OR_FOLDER, open_clip:REPO_OR_FOLDER or NAME@BASE_URL. Repeat for more.",
+            "hf:REPO_OR_FOLDER, open_clip:REPO_OR_FOLDER, NAME@BASE_URL or py:MODULE:FUNCTION. "
+            "Repeat for more.",
         ),
     ] = None,
     preset: Preset = None,

@@ -1,6 +1,5 @@
 """Open the database, and hand out transactions."""
 
-import logging
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -28,12 +27,12 @@ from sqlalchemy.orm import Session
 
 from pathjudge.db.migrate import migrate
 from pathjudge.db.tables import Base
-from pathjudge.errors import StorageError
+from pathjudge.errors import NotFoundError, StorageError
 from pathjudge.settings import Settings
 from pathjudge.text import shorten
 
 T = TypeVar("T")
-log = logging.getLogger(__name__)
+Row = TypeVar("Row", bound=Base)
 
 # Importing a large dataset holds SQLite's one write lock for many seconds.
 _SQLITE_WAIT_SECONDS = 120
@@ -135,6 +134,14 @@ class Database:
                 self._outside_transaction("PRAGMA journal_mode=WAL")
         with self.write() as session:
             migrate(session.connection())
+
+
+def get_row(session: Session, table: type[Row], id_: int, noun: str, *, lock: bool = False) -> Row:
+    """The lock keeps out others who lock it, and not those who add rows that refer to it."""
+    row = session.get(table, id_, with_for_update={"key_share": True} if lock else None)
+    if row is None:
+        raise NotFoundError(f"There is no {noun} {id_}.")
+    return row
 
 
 def insert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:

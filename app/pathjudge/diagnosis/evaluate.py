@@ -1,6 +1,7 @@
 """A whole evaluation in this process: cases in, a report out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -27,7 +28,7 @@ from pathjudge.diagnosis.runs.create import Plan, create_run
 from pathjudge.errors import InputError
 from pathjudge.observer import Observer
 from pathjudge.tabular.columns import check_overrides
-from pathjudge.tabular.reader import TableOptions
+from pathjudge.tabular.reader import Table, TableOptions
 from pathjudge.text import digest, tidy
 
 
@@ -50,7 +51,7 @@ class Evaluation:
 def evaluate(db: Database, evaluation: Evaluation, observer: Observer) -> Report:
     """Every input is checked before anything is stored or any model is called."""
     config = evaluation.config
-    _check_job(evaluation)
+    _check(evaluation)
     sees = any(model.images != "none" for model in config.models)
     rule: ImageRule = "required" if sees else "if found"
     options = replace(evaluation.table, columns=config.columns)
@@ -66,10 +67,8 @@ def evaluate(db: Database, evaluation: Evaluation, observer: Observer) -> Report
                 dataset = datasets.dataset_named(session, evaluation.dataset)
             else:
                 dataset = datasets.dataset_from(session, *_origin(evaluation.cases))
-            told = len(intake.table.warnings)
-            changes = store_table(session, dataset, intake, options, config.max_image_size)
-            for warning in intake.table.warnings[told:]:
-                observer.warn(warning)
+            with _new_warnings(intake.table, observer):
+                changes = store_table(session, dataset, intake, options, config.max_image_size)
             intake.images.discard()
             run = create_run(session, dataset, plan)
             observer.note(f"Run {run.id}, on the dataset {dataset.name!r} ({changes}).")
@@ -77,13 +76,10 @@ def evaluate(db: Database, evaluation: Evaluation, observer: Observer) -> Report
 
         run_id = run_to_its_end(db, plan, create, observer)
     if grades:
-        told = len(grades.table.warnings)
-        with db.write() as session:
+        with _new_warnings(grades.table, observer), db.write() as session:
             imports.store_grades(
                 session, get_run(session, run_id), grades, random_sample=evaluation.random_sample
             )
-        for warning in grades.table.warnings[told:]:
-            observer.warn(warning)
     outcomes, report = build_report(db, [run_id])
     if evaluation.out:
         write_report(db, outcomes, report, evaluation.out, exports=evaluation.exports)
@@ -95,7 +91,15 @@ def evaluate(db: Database, evaluation: Evaluation, observer: Observer) -> Report
     return report
 
 
-def _check_job(evaluation: Evaluation) -> None:
+@contextmanager
+def _new_warnings(table: Table, observer: Observer) -> Iterator[None]:
+    told = len(table.warnings)
+    yield
+    for warning in table.warnings[told:]:
+        observer.warn(warning)
+
+
+def _check(evaluation: Evaluation) -> None:
     config = evaluation.config
     others = (
         submissions.COLUMNS if evaluation.answers else (),

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
+from pathjudge.db.database import get_row
 from pathjudge.db.states import LaneRole
 from pathjudge.db.tables import Audit, CaseVersion, Lane, Run, RunCase
 from pathjudge.diagnosis.cases.case import Case
 from pathjudge.diagnosis.cases.datasets import load_cases
-from pathjudge.errors import NotFoundError
 from pathjudge.inference.model import Model
 
 
@@ -20,10 +20,7 @@ def listed_runs() -> Select[Run]:
 
 def get_run(session: Session, run_id: int, *, lock: bool = False) -> Run:
     """Whoever changes a run or its lanes locks the run first."""
-    run = session.get(Run, run_id, with_for_update={"key_share": True} if lock else None)
-    if run is None:
-        raise NotFoundError(f"There is no run {run_id}.")
-    return run
+    return get_row(session, Run, run_id, "run", lock=lock)
 
 
 def run_lanes(session: Session, run_id: int) -> Sequence[Lane]:

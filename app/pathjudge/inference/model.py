@@ -3,12 +3,11 @@
 import inspect
 import os
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -24,13 +23,9 @@ from pydantic import (
 )
 
 from pathjudge import limits
-from pathjudge.errors import InputError, Problem
+from pathjudge.errors import InputError
 from pathjudge.inference.functions import (
-    AUTOMATIC,
     Function,
-    automatic_revision,
-    find_function,
-    function_name,
 )
 from pathjudge.text import checked_name, digest
 
@@ -57,7 +52,7 @@ class ModelKind(StrEnum):
     OFFLINE = "offline"
 
 
-def _kind_of(name: str, base_url: object = None) -> ModelKind:
+def kind_of(name: str, base_url: object = None) -> ModelKind:
     # A server may call its models anything, such as py:latest.
     if base_url is None and name == ModelKind.OFFLINE:
         return ModelKind.OFFLINE
@@ -156,14 +151,14 @@ class Model(BaseModel):
     def _one_place(self) -> Self:
         if self.in_process == (self.base_url is not None) or not self.source:
             raise ValueError(
-"a model is NAME with a base_url, or hf:REPO_OR_FOLDER without one, "
-"or py:MODULE:FUNCTION"
-)
+                "a model is NAME with a base_url, or hf:REPO_OR_FOLDER without one, "
+                "or py:MODULE:FUNCTION"
+            )
         return self
 
     @property
     def kind(self) -> ModelKind:
-        return _kind_of(self.name, self.base_url)
+        return kind_of(self.name, self.base_url)
 
     @property
     def in_process(self) -> bool:
@@ -242,53 +237,6 @@ class Model(BaseModel):
         elif Path(self.source).is_absolute() and not Path(self.source).is_dir():
             return f"the folder {self.source}"
         return None
-
-
-def parse_model(spec: str) -> dict[str, Any]:
-    """The settings that ``NAME@BASE_URL``, or a name with its kind's prefix, states."""
-    name, *url = re.split("@(?=https?://)", spec.strip(), maxsplit=1)
-    if name and url:
-        return {"name": name, "base_url": url[0]}
-    if _kind_of(spec) is not ModelKind.SERVED:
-        return {"name": spec}
-    # The text is not repeated in full: it may hold a password.
-    raise InputError(
-        f"{re.split('[@:]', spec)[0]!r} is not a model. Write NAME@BASE_URL, "
-        "as in medgemma@http://gpu:8000/v1, hf:REPO_OR_FOLDER or py:MODULE:FUNCTION."
-    )
-
-
-def build_model(settings: Mapping[str, Any], *, folder: Path, file: str | None = None) -> Model:
-    """Validate a user's settings, whose ``name`` may be a function itself.
-
-    A relative ``hf:`` folder and a ``py:`` module are looked for in ``folder``.
-    """
-    function = settings["name"] if callable(settings.get("name")) else None
-    if function is not None:
-        settings = {**settings, "name": ModelKind.FUNCTION + function_name(function)}
-    name = str(settings.get("name", "a model"))
-    if _kind_of(name) is ModelKind.WEIGHTS and (source := name.removeprefix(ModelKind.WEIGHTS)):
-        path = folder / Path(source).expanduser()
-        if path.is_dir() or source.startswith((".", "~")):
-            settings = {**settings, "name": f"{ModelKind.WEIGHTS}{path.resolve()}"}
-    try:
-        model = Model.model_validate(settings)
-        return _with_its_function(model, function, folder) if model.is_function else model
-    except ValueError as error:
-        causes = validation_messages(error) if isinstance(error, ValidationError) else [str(error)]
-        raise InputError(Problem(f"{name}: {cause}", file) for cause in causes) from None
-
-
-def _with_its_function(model: Model, function: Function | None, folder: Path) -> Model:
-    function = find_function(model.source, folder) if function is None else function
-    # Few functions are written to be called from several threads at once.
-    changes: dict[str, object] = (
-        {} if "concurrency" in model.model_fields_set else {"concurrency": 1}
-    )
-    # An earlier report may serve as the config, and the code may have changed since.
-    if (model.revision or AUTOMATIC).startswith(AUTOMATIC):
-        changes["revision"] = automatic_revision(function, model.source)
-    return model.model_copy(update=changes).with_function(function)
 
 
 def validation_messages(error: ValidationError) -> list[str]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Generic, TypeVar
 
 from fastapi import Depends, Path, Query, Request, UploadFile
 from pydantic import AfterValidator, BaseModel, Field
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, desc, func, select
 from sqlalchemy.orm import Session
 
 from pathjudge import limits
@@ -53,6 +54,11 @@ class Window:
         ).one()
         rows = session.scalars(query.offset(self.offset).limit(self.limit)).all()
         return self.page([show(row) for row in rows], total)
+
+    def newest(
+        self, session: Session, table: type[T], show: Callable[[Session, T], Shown]
+    ) -> Page[Shown]:
+        return self.of(session, select(table).order_by(desc("id")), partial(show, session))
 
     def among(self, items: Sequence[T]) -> Page[T]:
         return self.page(list(items[self.offset : self.offset + self.limit]), len(items))

@@ -3,7 +3,7 @@
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from pathjudge.db.database import insert
+from pathjudge.db.database import get_row, insert
 from pathjudge.db.tables import User
 from pathjudge.errors import ConflictError, NotFoundError
 from pathjudge.roles import Role
@@ -26,10 +26,7 @@ def find_user(session: Session, name: str) -> User:
 
 
 def get_user(session: Session, user_id: int) -> User:
-    user = session.get(User, user_id)
-    if user is None:
-        raise NotFoundError(f"There is no user {user_id}.")
-    return user
+    return get_row(session, User, user_id, "user")
 
 
 def all_users() -> Select[User]:

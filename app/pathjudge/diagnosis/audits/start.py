@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from pathjudge.db.database import Database
+from pathjudge.db.database import Database, get_row
 from pathjudge.db.tables import Audit, Run
 from pathjudge.diagnosis.audits.graded import Graded, read_graded
 from pathjudge.diagnosis.audits.labels import Source
@@ -19,7 +19,7 @@ from pathjudge.diagnosis.judging.offline.probes import PROBES
 from pathjudge.diagnosis.runs.command import check_needs, run_to_its_end
 from pathjudge.diagnosis.runs.create import Plan, create_run, judge_again
 from pathjudge.diagnosis.runs.lanes import start_run
-from pathjudge.errors import InputError, NotFoundError
+from pathjudge.errors import InputError
 from pathjudge.inference.model import Model
 from pathjudge.observer import Observer
 from pathjudge.tabular.reader import TableOptions
@@ -82,10 +82,7 @@ def queue_audit(
 
 
 def get_audit(session: Session, audit_id: int) -> Audit:
-    audit = session.get(Audit, audit_id)
-    if audit is None:
-        raise NotFoundError(f"There is no audit {audit_id}.")
-    return audit
+    return get_row(session, Audit, audit_id, "audit")
 
 
 def _create(session: Session, subject: Subject, judges: Sequence[Model], fresh: bool) -> Run:

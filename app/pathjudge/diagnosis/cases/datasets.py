@@ -8,7 +8,7 @@ from itertools import count
 from sqlalchemy import Select, func, select, update
 from sqlalchemy.orm import Session, selectinload
 
-from pathjudge.db.database import chunks, insert
+from pathjudge.db.database import chunks, get_row, insert
 from pathjudge.db.tables import CaseImage, CaseVersion, Dataset, ErasedCase, Image
 from pathjudge.db.types import now
 from pathjudge.diagnosis.cases.case import Case
@@ -31,12 +31,7 @@ class CaseChanges:
 
 
 def get_dataset(session: Session, dataset_id: int, *, lock: bool = False) -> Dataset:
-    dataset = session.get(
-        Dataset, dataset_id, with_for_update={"key_share": True} if lock else None
-    )
-    if dataset is None:
-        raise NotFoundError(f"There is no dataset {dataset_id}.")
-    return dataset
+    return get_row(session, Dataset, dataset_id, "dataset", lock=lock)
 
 
 def dataset_named(session: Session, name: str) -> Dataset:

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from pathjudge.admin.accounts.users import find_user
-from pathjudge.db.database import insert
+from pathjudge.db.database import get_row, insert
 from pathjudge.db.states import ACTIVE_RUN
 from pathjudge.db.tables import (
     Item,
@@ -39,10 +39,7 @@ class ReviewKind(StrEnum):
 
 
 def get_review(session: Session, review_id: int, *, lock: bool = False) -> Review:
-    review = session.get(Review, review_id, with_for_update={"key_share": True} if lock else None)
-    if review is None:
-        raise NotFoundError(f"There is no review {review_id}.")
-    return review
+    return get_row(session, Review, review_id, "review", lock=lock)
 
 
 def review_cases(session: Session, review_id: int) -> Sequence[ReviewCase]:

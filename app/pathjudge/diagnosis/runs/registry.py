@@ -3,7 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from pathjudge.db.database import insert
+from pathjudge.db.database import get_row, insert
 from pathjudge.db.tables import RegisteredModel
 from pathjudge.diagnosis.answers.prompt import check_prompt
 from pathjudge.errors import ConflictError, InputError, NotFoundError
@@ -36,10 +36,7 @@ def change_model(session: Session, model_id: int, model: Model) -> RegisteredMod
 
 
 def get_model(session: Session, model_id: int) -> RegisteredModel:
-    registered = session.get(RegisteredModel, model_id)
-    if registered is None:
-        raise NotFoundError(f"There is no model {model_id}.")
-    return registered
+    return get_row(session, RegisteredModel, model_id, "model")
 
 
 def find_model(session: Session, name: str) -> RegisteredModel:

@@ -5,7 +5,6 @@ from typing import Annotated
 from fastapi import Form, Response, UploadFile
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from pathjudge.db.states import RunStatus
@@ -88,9 +87,7 @@ def create_audit(
 def list_audits(service: Serving, window: Paging) -> Page[AuditView]:
     """Newest first."""
     with service.db.read() as session:
-        return window.of(
-            session, select(Audit).order_by(Audit.id.desc()), lambda a: _view(session, a)
-        )
+        return window.newest(session, Audit, _view)
 
 
 @routes.get("/{id}", dependencies=WATCH)

@@ -75,9 +75,7 @@ def create_review(service: Serving, id: Id, new: NewReview) -> ReviewOverview:
 def list_reviews(service: Serving, window: Paging) -> Page[ReviewOverview]:
     """Newest first."""
     with service.db.read() as session:
-        return window.of(
-            session, select(Review).order_by(Review.id.desc()), lambda r: overview(session, r)
-        )
+        return window.newest(session, Review, overview)
 
 
 @routes.get("/reviews/{id}", dependencies=WATCH)
