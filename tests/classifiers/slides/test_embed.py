@@ -8,9 +8,9 @@ from PIL import Image
 from sqlalchemy import select
 
 from pathjudge.classifiers.slides import extraction as embedding
-from pathjudge.classifiers.slides import jobs
 from pathjudge.classifiers.slides.files import fingerprint
-from pathjudge.classifiers.slides.job import SlideDesk
+from pathjudge.classifiers.slides.job import EmbeddingJob, enqueue_slide
+from pathjudge.classifiers.slides.orders import MARK, Order, mark_folder, place_orders
 from pathjudge.classifiers.slides.report import cautions
 from pathjudge.classifiers.slides.study import Sources, read_study
 from pathjudge.classifiers.slides.tiling import Embedding, Tiling
@@ -23,6 +23,7 @@ from pathjudge.settings import load_settings
 from pathjudge.tabular.reader import TableOptions
 from pathjudge.worker.process import Worker
 from pathjudge.worker.queues import Queues
+from pathjudge.worker.shift import Shift, Tools
 from tests.support.lab import wait_for
 from tests.support.slides import (
     PURPLE,
@@ -73,7 +74,7 @@ def test_broken_slides_are_named_and_the_rest_go_on(lab, encoder):
     assert {name for name in files if not name.endswith(".jpg")} == {
         "good.h5",
         "fine.h5",
-        jobs.MARK,
+        MARK,
     }
     features, coords = stored(lab, "good")
     assert coords == [[64 * x, 64 * y] for y in (2, 3) for x in (2, 3, 4, 5)]
@@ -219,16 +220,20 @@ def order(db, queues, lab, encoder):
         how = {"embedding": Embedding(encoder=chosen, weights=weights, tiling=tiling), "out": out}
         paths = [write_slide(lab.folder / f"slides/{name}.tif", painted(TISSUE)) for name in names]
         orders = [
-            jobs.Order(path=path, fingerprint=fingerprint(path), mpp=None, batch=32, **how)
+            Order(path=path, fingerprint=fingerprint(path), mpp=None, batch=32, **how)
             for path in paths
         ]
         with db.write() as session:
-            placed = jobs.place_orders(session, jobs.mark_folder(out), orders)
+            placed = place_orders(session, mark_folder(out), orders)
             for job in placed:
-                queues.enqueue_slide(session, job)
+                enqueue_slide(session, queues, job)
         return placed
 
     return place
+
+
+def take_turn(db, queues, job):
+    asyncio.run(Shift(Tools(db, queues), EmbeddingJob(), job.id).run(job.turn))
 
 
 def states(db):
@@ -239,7 +244,7 @@ def states(db):
 def test_a_standing_worker_takes_only_what_it_can_reach(db, queues, order, lab):
     order("a", "b")
     order("elsewhere", out="same name")
-    (lab.folder / "same name" / jobs.MARK).write_text("another machine's")
+    (lab.folder / "same name" / MARK).write_text("another machine's")
     order("absent", out="third")
     (lab.folder / "slides/absent.tif").unlink()
     order("other weights", "its neighbour", weights="0", out="fourth")
@@ -279,10 +284,10 @@ def test_a_worker_that_was_taken_for_dead_delivers_nothing(db, queues, order, la
     def overtaken(*arguments, **more):
         embed_slide(*arguments, **more)
         with db.write() as session:
-            assert jobs.claim_job(session, job.id, job.turn)
+            assert EmbeddingJob().take(session, [job.id], job.turn)
 
     monkeypatch.setattr(embedding, "embed_slide", overtaken)
-    asyncio.run(SlideDesk(db, queues, is_command=False).turn(job.id, job.turn))
+    take_turn(db, queues, job)
     assert states(db) == {"a": ("running", 1)}
     assert not list((lab.folder / "features").rglob("*a.*"))
 
@@ -293,17 +298,26 @@ def test_a_file_that_came_while_its_slide_waited_is_kept(db, queues, order, lab,
     [job], path = order("a"), lab.folder / "features" / name
     path.parent.mkdir(exist_ok=True)
     path.write_text("mine")
-    asyncio.run(SlideDesk(db, queues, is_command=False).turn(job.id, job.turn))
+    take_turn(db, queues, job)
     assert (states(db), path.read_text()) == ({"a": ("failed", 1)}, "mine")
 
 
 @ON_SQLITE
-def test_a_slide_that_kills_its_workers_is_given_up(db, order):
-    [job] = order("a")
-    with db.write() as session:
-        claims = [bool(jobs.claim_job(session, job.id, job.turn)) for _ in range(4)]
-    assert claims == [True, True, True, False]
-    assert states(db) == {"a": ("failed", 1)}
+def test_a_slide_that_kills_its_workers_is_given_up(db, queues, order, monkeypatch):
+    [job], tries = order("a"), []
+
+    def die(*_, **__):
+        tries.append(job.slide)
+        raise SystemExit
+
+    monkeypatch.setattr(embedding, "embed_slide", die)
+    # A process that is killed cannot take its death back.
+    monkeypatch.setattr(Shift, "_survived", lambda _: None)
+    for _ in range(3):
+        with pytest.raises(SystemExit):
+            take_turn(db, queues, job)
+    take_turn(db, queues, job)
+    assert (states(db), len(tries)) == ({"a": ("failed", 1)}, 3)
 
 
 @ON_SQLITE
