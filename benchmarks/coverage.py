@@ -18,7 +18,7 @@ from scipy.special import expit
 
 from pathjudge import stats
 from pathjudge.diagnosis.grading.sampling import draw
-from pathjudge.diagnosis.report.ranking import compare_models, wins
+from pathjudge.diagnosis.report.sections.comparisons import compare_models, wins
 from pathjudge.diagnosis.results.scores import Scores, pool
 from pathjudge.stats.planning import expected_width
 

@@ -14,9 +14,8 @@ from pathlib import Path
 
 from pathjudge.db.database import Database
 from pathjudge.diagnosis.report.build import build_report
-from pathjudge.diagnosis.report.figures import draw_figures
 from pathjudge.diagnosis.report.files import write_report
-from pathjudge.diagnosis.report.page import render_report
+from pathjudge.diagnosis.report.page import draw_figures, render_report
 from pathjudge.render.drawing import svg
 from pathjudge.render.folder import prepare_folder
 from pathjudge.settings import Settings

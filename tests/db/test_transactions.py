@@ -16,9 +16,9 @@ from tests.support.study import write_study, zipped
 pytestmark = pytest.mark.parametrize("each_database", ["postgres"], indirect=True)
 
 SLOW = (
-    "pathjudge.diagnosis.report.ranking.compare_models",
-    "pathjudge.diagnosis.report.subgroups.pooled",
-    "pathjudge.diagnosis.report.agreement._figures",
+    "pathjudge.diagnosis.report.sections.comparisons.compare_models",
+    "pathjudge.diagnosis.report.study.Study.pooled_cell",
+    "pathjudge.diagnosis.report.sections.agreement._figures",
     "pathjudge.diagnosis.report.files.exported",
     "pathjudge.diagnosis.report.files.render_report",
     "pathjudge.diagnosis.report.files.json_line",

@@ -22,21 +22,18 @@ from rich.table import Table as Grid
 from pathjudge.cli.console import INTERRUPTED, messages, say, stop_on_terminate
 from pathjudge.db.database import Database
 from pathjudge.db.states import ACTIVE_RUN, LaneRole
-from pathjudge.diagnosis.report import notices
-from pathjudge.diagnosis.report.findings_schema import Cell
 from pathjudge.diagnosis.report.schema import Report
-from pathjudge.diagnosis.report.tables import replies_table
+from pathjudge.diagnosis.report.sections import SECTIONS
+from pathjudge.diagnosis.report.sections.outcomes import incomplete_notice, withheld_notice
+from pathjudge.diagnosis.report.sections.record import reuse_notice
 from pathjudge.diagnosis.results.progress import RunProgress
-from pathjudge.render import wording
 from pathjudge.render.table import ResultTable
-from pathjudge.scale import Outcome
 from pathjudge.settings import load_settings
 from pathjudge.tabular.reader import Table
 from pathjudge.text import plural, printable
 
 _MOST_WARNINGS = 30
 _LOG_LINE_SECONDS = 30
-_BREAKDOWNS = ("region", "organ")
 
 
 class Terminal:
@@ -124,18 +121,13 @@ def working(*, fresh: bool, resumes: bool = True) -> Iterator[tuple[Database, Te
 
 def show_table(table: ResultTable) -> None:
     columns, rows = table.texts()
-    grid = _grid(*(column.title for column in columns))
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for at, column in enumerate(columns):
+        grid.add_column(column.title, justify="right" if at else "left", no_wrap=True)
     for row in rows:
         grid.add_row(*map(printable, row))
-    print(f"\n{table.title}")
-    _show(grid)
-
-
-def _results() -> Console:
-    return Console(markup=False, emoji=False, highlight=False)
-
-
-def _show(grid: Grid) -> None:
+    if table.title:
+        print(f"\n{table.title}")
     out = _results()
     # A figure that is cut to fit is a wrong figure; let the terminal wrap instead.
     needed = out.measure(grid, options=out.options.update(max_width=10_000)).maximum
@@ -143,55 +135,22 @@ def _show(grid: Grid) -> None:
     out.print(grid, "")
 
 
+def _results() -> Console:
+    return Console(markup=False, emoji=False, highlight=False)
+
+
 def show_report(report: Report) -> None:
     out = _results()
     for alarm in report.plausibility.alarms:
         out.print(f"Warning: {printable(alarm)}", style="bold red", soft_wrap=True)
-    if notice := notices.incomplete_notice(report):
+    if notice := incomplete_notice(report):
         out.print(notice, style="bold red", soft_wrap=True)
         for each in report.unresolved:
             line = f"  {each.model}, {plural(each.count, 'case')}: {each.cause}"
             out.print(printable(line), soft_wrap=True)
-    show_table(replies_table(report))
-    _show(_leaderboard(report))
-    for attribute in _BREAKDOWNS:
-        if attribute in report.models[0].by:
-            _show(_breakdown(report, attribute))
-    closing = notices.withheld_notice(report), notices.reuse_notice(report)
+    for section in SECTIONS:
+        for table in section.terminal(report):
+            show_table(table)
+    closing = *withheld_notice(report), reuse_notice(report)
     for line in filter(None, [*report.summary, *report.lesser_warnings(), *closing]):
         out.print(printable(line), soft_wrap=True)
-
-
-def _grid(first: str, *others: str) -> Grid:
-    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    grid.add_column(first, no_wrap=True)
-    for header in others:
-        grid.add_column(header, justify="right", no_wrap=True)
-    return grid
-
-
-def _leaderboard(report: Report) -> Grid:
-    first = ["corrected", "95% interval"] if report.ranked()[0].is_corrected else []
-    grid = _grid("model", *first, "judge-scored", "95% interval", "ties", *Outcome)
-    for model in report.ranked():
-        counts = [str(getattr(model.counts, outcome)) for outcome in Outcome]
-        figures = [notices.judge_scored(model), wording.interval(model.accuracy)]
-        if first and model.corrected:
-            figures[:0] = wording.percent(model.corrected.value), wording.interval(model.corrected)
-        grid.add_row(model.name, *figures, model.ties, *counts)
-    return grid
-
-
-def _breakdown(report: Report, attribute: str) -> Grid:
-    models = report.ranked()
-    grid = _grid(f"{attribute} (judge-scored)", "cases", *(model.name for model in models))
-
-    def shown(cell: Cell) -> str:
-        open_ = f" ({cell.unresolved} unresolved)" if cell.unresolved else ""
-        return wording.percent(cell.accuracy.value) + open_
-
-    for value, first in models[0].by[attribute].items():
-        grid.add_row(
-            printable(value), str(first.n), *(shown(m.by[attribute][value]) for m in models)
-        )
-    return grid

@@ -1,9 +1,9 @@
 """A table of results: as numbers for a spreadsheet, and as text for the page and for LaTeX."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from pathjudge.render import wording
 from pathjudge.stats.estimate import Estimate
@@ -12,6 +12,7 @@ from pathjudge.text import printable, shorten
 
 Kind = Literal["text", "prose", "count", "flag", "p", "margin", "share", "points", "coefficient"]
 Value = Cell | Estimate
+Record = Mapping[str, Value]
 
 _ESTIMATES = {
     "share": wording.share_cell,
@@ -50,12 +51,24 @@ class Heading(NamedTuple):
     kind: Kind = "text"
 
 
+def headings(kind: Kind = "text", /, **titles: str) -> list[Heading]:
+    """Neighbouring columns of one kind, each as ``key="Title"``."""
+    return [Heading(key, title, kind) for key, title in titles.items()]
+
+
 @dataclass(frozen=True)
 class ResultTable:
     title: str
     columns: Sequence[Heading]
     rows: Sequence[Sequence[Value]]
     note: str = ""
+
+    @classmethod
+    def of(
+        cls, title: str, columns: Sequence[Heading], records: Iterable[Record], note: str = ""
+    ) -> Self:
+        """Each column takes its value by key, so no figure can slip under another's heading."""
+        return cls(title, columns, [[each[c.key] for c in columns] for each in records], note)
 
     def numbers(self) -> tuple[list[str], list[list[Cell]]]:
         """Unrounded, with shares and differences as fractions of 1."""

@@ -7,9 +7,7 @@ import pytest
 from sqlalchemy import delete, update
 
 from pathjudge.db.tables import Run, RunCase
-from pathjudge.diagnosis.report.figures import draw_figures
-from pathjudge.diagnosis.report.page import render_report
-from pathjudge.diagnosis.report.tables import report_tables
+from pathjudge.diagnosis.report.page import draw_figures, render_report, report_tables
 from pathjudge.render.drawing import Text
 from tests.support.stored import Said, make_cases
 

@@ -3,63 +3,46 @@
 from pathlib import Path
 
 from pathjudge.diagnosis.audits.labels import Source
-from pathjudge.diagnosis.audits.report import AuditReport, JudgeAudit
+from pathjudge.diagnosis.audits.report import Agreed, AuditReport, JudgeAudit
 from pathjudge.render.folder import claim_folder, one_of, replace_files
 from pathjudge.render.page import render_page
-from pathjudge.render.table import Heading, ResultTable, Value
+from pathjudge.render.table import Heading, Record, ResultTable, Value, headings
 from pathjudge.render.wording import spaced
 
 
 def summary_table(report: AuditReport) -> ResultTable:
-    rows: list[list[Value]] = []
-    for row in report.rows():
-        figures = row.agreement
-        rows.append(
-            [
-                *(row.name, figures.n if figures else 0),
-                *((figures.observed_interval, figures.kappa) if figures else (None, None)),
-                *(row.false_accepts, row.false_rejects, row.unresolved or None),
-            ]
-        )
-    return ResultTable(
+    def record(row: Agreed) -> Record:
+        found = row.agreement
+        return vars(row) | {
+            "n": found.n if found else 0,
+            "agreement": found.observed_interval if found else None,
+            "kappa": found.kappa if found else None,
+            "unresolved": row.unresolved or None,
+        }
+
+    return ResultTable.of(
         f"Agreement with {'the probes’ labels' if report.source == Source.PROBES else 'people'}",
         [
-            Heading("judge", "Judge"),
-            Heading("n", "Answers", "count"),
-            Heading("agreement", "Agreement, %", "share"),
-            Heading("kappa", "κ", "coefficient"),
-            Heading("false_accepts", "False accepts", "count"),
-            Heading("false_rejects", "False rejects", "count"),
+            *(Heading("name", "Judge"), Heading("n", "Answers", "count")),
+            *(Heading("agreement", "Agreement, %", "share"), Heading("kappa", "κ", "coefficient")),
+            *headings("count", false_accepts="False accepts", false_rejects="False rejects"),
             Heading("unresolved", "Unresolved", "count"),
         ],
-        rows,
+        map(record, report.rows()),
         "On right against wrong. The 95% intervals treat the case as the unit, and κ has one from "
         "30 cases on. String matching accepts where either text holds the other.",
     )
 
 
 def cost_table(report: AuditReport) -> ResultTable:
-    return ResultTable(
+    return ResultTable.of(
         "Time and tokens",
         [
-            Heading("judge", "Judge"),
-            Heading("calls", "Verdicts", "count"),
-            Heading("reused", "Of these, reused", "count"),
-            Heading("milliseconds", "Milliseconds each", "count"),
-            Heading("prompt_tokens", "Tokens in", "count"),
-            Heading("completion_tokens", "Tokens out", "count"),
+            Heading("name", "Judge"),
+            *headings("count", calls="Verdicts", reused="Of these, reused", ms="Milliseconds each"),
+            *headings("count", prompt_tokens="Tokens in", completion_tokens="Tokens out"),
         ],
-        [
-            [
-                j.name,
-                j.calls,
-                j.reused,
-                round(1000 * j.seconds / max(1, j.calls)),
-                j.prompt_tokens,
-                j.completion_tokens,
-            ]
-            for j in report.judges
-        ],
+        (vars(j) | {"ms": round(1000 * j.seconds / max(1, j.calls))} for j in report.judges),
         "Reused verdicts count as they were first made. To ask again, use --fresh.",
     )
 
@@ -84,20 +67,13 @@ def kinds_table(report: AuditReport) -> ResultTable | None:
 
 
 def _disagreements(judge: JudgeAudit) -> ResultTable:
-    titles = {
-        "id": "Id",
-        "reference": "Reference",
-        "answer": "Answer",
-        "human_verdict": "Label",
-        "verdict": "Verdict",
-        "reason": "Reason",
-    }
-    prose = ("reference", "answer", "reason")
-    return ResultTable(
-        f"Where {judge.name} disagrees",
-        [Heading(key, title, "prose" if key in prose else "text") for key, title in titles.items()],
-        [[getattr(miss, key) for key in titles] for miss in judge.disagreements],
-    )
+    columns = [
+        Heading("id", "Id"),
+        *headings("prose", reference="Reference", answer="Answer"),
+        *headings(human_verdict="Label", verdict="Verdict"),
+        Heading("reason", "Reason", "prose"),
+    ]
+    return ResultTable.of(f"Where {judge.name} disagrees", columns, map(vars, judge.disagreements))
 
 
 def render_audit(report: AuditReport) -> str:

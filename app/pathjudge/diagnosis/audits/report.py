@@ -16,10 +16,10 @@ from pathjudge.diagnosis.frozen import lane_model
 from pathjudge.diagnosis.judging.jury import jury_verdict
 from pathjudge.diagnosis.judging.prompt import rubric_version
 from pathjudge.diagnosis.judging.rubric import parse_rubric
-from pathjudge.diagnosis.report.agreement import agreement_figures
-from pathjudge.diagnosis.report.agreement_schema import AgreementFigures
-from pathjudge.diagnosis.report.caveats import of_judges
-from pathjudge.diagnosis.report.plausibility import served_judges
+from pathjudge.diagnosis.report.kinds import offline_judges
+from pathjudge.diagnosis.report.sections.agreement import AgreementFigures, agreement_figures
+from pathjudge.diagnosis.report.sections.caveats import of_judges
+from pathjudge.diagnosis.report.sections.plausibility import served_judges
 from pathjudge.diagnosis.results.answers import JudgedAnswer, read_answers
 from pathjudge.diagnosis.results.outcomes import load_outcomes
 from pathjudge.inference.identity import mistaken_models
@@ -104,7 +104,7 @@ def build_audit(db: Database, audit: Audit) -> AuditReport:
     answers = read_answers(db, outcomes, [(label.position, label.model) for label in labelled])
     pairs = [_Pair(*pair) for pair in zip(labelled, answers, strict=True)]
     # All are held to the same answers, or their figures could not be compared.
-    has_offline = any(lane_model(lane).is_offline for lane in outcomes.judges)
+    has_offline = bool(offline_judges(outcomes))
     fair = [p for p in pairs if not (p.label.tuning or (has_offline and p.label.tuned_offline))]
     tuning = len(pairs) - len(fair)
     judges = [_judge(lane, at, fair, tuning, costs[at]) for at, lane in enumerate(outcomes.judges)]

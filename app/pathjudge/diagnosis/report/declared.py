@@ -1,15 +1,23 @@
 """What was declared for these runs and their models, and what was changed afterwards."""
 
+from typing import Any
+
+from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session, aliased
 
 from pathjudge.db.tables import Answer, Lane, LaneAnswer, Run
 from pathjudge.diagnosis.frozen import lane_model
-from pathjudge.diagnosis.report.schema import AnalysisRecord
 from pathjudge.diagnosis.results.analysis import Analysis, read_analysis
 from pathjudge.diagnosis.results.outcomes import Outcomes
 from pathjudge.tabular.groups import Groups
 from pathjudge.text import group_key
+
+
+class AnalysisRecord(BaseModel):
+    declared: dict[str, Any] = Field(description="When the run was started.")
+    used: dict[str, Any]
+    margin_declared_beforehand: bool
 
 
 def settle_analysis(

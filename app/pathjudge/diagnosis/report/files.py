@@ -5,10 +5,14 @@ from pathlib import Path
 from typing import TextIO
 
 from pathjudge.db.database import Database
-from pathjudge.diagnosis.report.figures import FIGURE_NAMES, draw_figures
-from pathjudge.diagnosis.report.page import render_report
+from pathjudge.diagnosis.report.page import (
+    FIGURES,
+    TABLES,
+    draw_figures,
+    render_report,
+    report_tables,
+)
 from pathjudge.diagnosis.report.schema import Report
-from pathjudge.diagnosis.report.tables import TABLE_NAMES, report_tables
 from pathjudge.diagnosis.results.answers import (
     JudgedAnswer,
     find_answers,
@@ -23,8 +27,8 @@ from pathjudge.tabular.writer import Cell, write_csv, write_xlsx
 _FILES = one_of("report.html", "report.json", "answers.csv", "answers.jsonl")
 _EXPORTS = one_of(
     *("tables.xlsx", "answers.xlsx"),
-    *(f"figures/{name}.{kind}" for name in FIGURE_NAMES for kind in ("svg", "pdf")),
-    *(f"tables/{name}.{kind}" for name in TABLE_NAMES for kind in ("csv", "tex")),
+    *(f"figures/{name}.{kind}" for name in FIGURES for kind in ("svg", "pdf")),
+    *(f"tables/{name}.{kind}" for name in TABLES for kind in ("csv", "tex")),
 )
 _COLUMNS = ("case_id", "model", "answer", "outcome", "reference", "reason", "error")
 _COLUMNS_OF_CALL = ("finish_reason", "prompt_tokens", "completion_tokens", "seconds")

@@ -1,29 +1,74 @@
-"""All that the parts of a report are computed from."""
+"""All that the sections' numbers are computed from."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar, cast
 
 import numpy as np
+from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.findings_schema import Cell, PooledCell
+from pathjudge.db.database import Database
 from pathjudge.diagnosis.results.analysis import Analysis
 from pathjudge.diagnosis.results.outcomes import Outcomes
-from pathjudge.diagnosis.results.scores import Pool, Scores, flags, has_sample, pool
+from pathjudge.diagnosis.results.scores import Pool, Scores, flags, has_sample, model_scores, pool
 from pathjudge.stats.arrays import Flags
 from pathjudge.stats.correction import Correction
 from pathjudge.stats.estimate import FEWEST, Estimate
 from pathjudge.stats.proportions import mean_score, wilson
 from pathjudge.tabular.groups import Groups
 
+T = TypeVar("T")
+
+
+class Cell(BaseModel):
+    """One model on some of the cases."""
+
+    n: int
+    correct: int
+    unresolved: int
+    accuracy: Estimate
+    too_few: bool = Field(description="Fewer than 30 cases.")
+    corrected: Estimate | None = Field(description="The correction, made afresh on these cases.")
+
+
+class PooledCell(BaseModel):
+    """The mean of the pooled models on some of the cases."""
+
+    n: int
+    left_out: int = Field(description="Cases unresolved for one of the models.")
+    too_few: bool
+    accuracy: Estimate
+    corrected: Estimate | None
+    cohorts: dict[str, int] = Field(description="How many of the cases are from each cohort.")
+
 
 @dataclass(frozen=True)
 class Study:
+    db: Database
+    """For texts, which cannot change. All that can was read at one moment, into ``outcomes``."""
     outcomes: Outcomes
-    scores: Mapping[str, Scores]
+    analysis: Analysis
     groups: Mapping[str, Groups]
     """By attribute, without those that are withheld."""
-    analysis: Analysis
+    withheld: list[str]
+    rubric_shown: str | None
+    """The version that the sample's pathologists read, where that is known."""
+    _results: dict[object, object] = field(default_factory=dict, init=False)
+
+    def once(self, compute: Callable[["Study"], T]) -> T:
+        """How one section takes another's numbers, without computing them again."""
+        if compute not in self._results:
+            self._results[compute] = compute(self)
+        return cast(T, self._results[compute])
+
+    @cached_property
+    def scores(self) -> dict[str, Scores]:
+        return model_scores(self.outcomes)
+
+    @cached_property
+    def awaited(self) -> dict[str, int]:
+        return {name: self.outcomes.awaited(name) for name in self.scores}
 
     @cached_property
     def is_sampled(self) -> bool:
@@ -73,6 +118,12 @@ class Study:
     def cohorts(self) -> dict[str, Flags]:
         by = self.groups.get(self.cohort_attribute, {})
         return {value: self.flags(members) for value, members in by.items()}
+
+    def by_attribute(self, measure: Callable[[Flags], T]) -> dict[str, dict[str, T]]:
+        return {
+            attribute: {value: measure(self.flags(at)) for value, at in values.items()}
+            for attribute, values in self.groups.items()
+        }
 
     def flags(self, positions: Sequence[int]) -> Flags:
         return flags(positions, len(self.outcomes.cases))

@@ -14,7 +14,7 @@ from pathjudge.diagnosis.cases import datasets
 from pathjudge.diagnosis.frozen import get_run, listed_runs
 from pathjudge.diagnosis.grading.overview import overview
 from pathjudge.diagnosis.report.declared import declared_breakdowns
-from pathjudge.diagnosis.report.plausibility import plausibility
+from pathjudge.diagnosis.report.sections.plausibility import plausibility
 from pathjudge.diagnosis.results.answers import find_answers, read_answers
 from pathjudge.diagnosis.results.outcomes import load_outcomes
 from pathjudge.diagnosis.runs.registry import judge_names, registered_names

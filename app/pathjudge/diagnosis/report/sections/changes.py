@@ -1,21 +1,53 @@
-"""Which verdicts changed when stored answers were judged again."""
+"""Other judges and rubrics: the verdicts that changed since, and the rules that graders read."""
+
+from collections.abc import Iterator
+
+from pydantic import BaseModel, Field
+from sqlalchemy.orm import Session
 
 from pathjudge.db.database import Database
 from pathjudge.db.states import ACTIVE_RUN, LaneRole
 from pathjudge.db.tables import Run
-from pathjudge.diagnosis.frozen import lane_model, listed_runs, run_lanes
+from pathjudge.diagnosis.frozen import lane_model, listed_runs, run_lanes, run_rubric
+from pathjudge.diagnosis.grading.reviews import ReviewKind
 from pathjudge.diagnosis.judging.jury import jury_key
-from pathjudge.diagnosis.report.schema import Change, Changes
+from pathjudge.diagnosis.judging.prompt import rubric_version
+from pathjudge.diagnosis.report.section import (
+    MODEL,
+    ROWS_OF_A_LISTING,
+    Chapter,
+    ReportSection,
+    TablePart,
+    WholeReport,
+)
+from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.answers import judges_reason, read_answers
 from pathjudge.diagnosis.results.outcomes import Outcomes, Result, load_outcomes
+from pathjudge.render.table import Heading, ResultTable, headings
 from pathjudge.scale import Level, Outcome
 
 _RUNS_SEARCHED = 50
 
 
-def changed_verdicts(db: Database, outcomes: Outcomes) -> Changes | None:
+class Change(BaseModel):
+    case_id: str
+    model: str
+    reference: str
+    answer: str
+    before: Level
+    after: Level
+    reason: str
+
+
+class Changes(BaseModel):
+    since_run: int
+    compared: int = Field(description="Answers that have a verdict in both runs.")
+    changed: list[Change]
+
+
+def _changes(study: Study) -> Changes | None:
     """Against the dataset's last run of any of these models under other judges or rules."""
-    run = outcomes.run
+    db, outcomes, run = study.db, study.outcomes, study.outcomes.run
     if len(outcomes.runs) > 1:
         return None
     earlier = listed_runs().where(
@@ -75,3 +107,44 @@ def _compare(db: Database, old: Outcomes, new: Outcomes) -> Changes | None:
             )
         ],
     )
+
+
+def rubric_shown(session: Session, outcomes: Outcomes) -> str | None:
+    if outcomes.sample and outcomes.sample.review.kind != ReviewKind.IMPORTED:
+        return rubric_version(run_rubric(session, outcomes.sample.review.run_id))
+    return None
+
+
+def _warnings(study: Study, report: WholeReport) -> Iterator[str]:
+    if since := report.changes:
+        yield (
+            f"{len(since.changed):,} of {since.compared:,} verdicts changed since run "
+            f"{since.since_run}, which had another judge or rubric."
+        )
+    if (shown := study.rubric_shown) and any(
+        run.rubric_version != shown for run in report.all_runs()
+    ):
+        yield (
+            f"The pathologists were shown another rubric ({shown}) than the judge. Corrected "
+            "accuracy follows theirs, and κ includes any difference in the rules."
+        )
+
+
+def _table(report: WholeReport) -> ResultTable | None:
+    if (found := report.changes) is None:
+        return None
+    columns = [
+        *(Heading("case_id", "Case"), MODEL),
+        *headings("prose", reference="Reference", answer="Answer"),
+        *(*headings(before="Before", after="After"), Heading("reason", "Reason", "prose")),
+    ]
+    title = f"Verdicts that changed since run {found.since_run}"
+    note = "The same answers, under another judge or rubric. The reason is the new verdict's."
+    return ResultTable.of(title, columns, map(vars, found.changed), note)
+
+
+SECTION = ReportSection(
+    numbers={"changes": _changes},
+    warnings=_warnings,
+    parts=[TablePart("changes", _table, Chapter.SUPPLEMENT, ROWS_OF_A_LISTING)],
+)

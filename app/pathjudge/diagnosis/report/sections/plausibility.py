@@ -4,18 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from pydantic import BaseModel, Field
 from sqlalchemy import func, select
 
 from pathjudge.db.database import Database, chunks
 from pathjudge.db.tables import Answer, Lane, LaneVerdict, Verdict
 from pathjudge.diagnosis.answers.prompt import build_request
 from pathjudge.diagnosis.frozen import lane_model
-from pathjudge.diagnosis.report.schema import ImageEvidence, Plausibility, Replies
+from pathjudge.diagnosis.report.kinds import is_handed_images
+from pathjudge.diagnosis.report.section import MODEL, ReportSection, TablePart, WholeReport
 from pathjudge.diagnosis.results.outcomes import Outcomes, Result
 from pathjudge.inference.identity import Served, mistaken_models, served_names
 from pathjudge.inference.replies import Ending, misses_image
+from pathjudge.render.table import ResultTable, headings
 from pathjudge.scale import Outcome
 from pathjudge.text import answer_key, plural, shorten
 
@@ -33,8 +36,29 @@ _OF_A_FAILURE = re.compile(
     r"|^(none|null|nan|n/a)$"
 )
 
+ImageEvidence = Literal["seems received", "seems lost", "not sent", "unknown"]
 
-class _Stored(NamedTuple):
+
+class Replies(BaseModel):
+    """What one model's replies show of how it was served."""
+
+    model: str
+    served_as: list[str] = Field(description="The models that its server named.")
+    image: ImageEvidence = Field(description="By the server's count of tokens, and its own words.")
+    filtered: int = Field(description="Stopped by a content filter, and so `no_answer`.")
+    cut_off: int = Field(description="Reached the token limit, with or without an answer.")
+    declined: int = Field(description="Refusals and empty replies.")
+    past_limit: int = Field(description="Longer than the token limit.")
+
+
+class Plausibility(BaseModel):
+    alarms: list[str] = Field(
+        description="Reasons to doubt the figures. `warnings` opens with them."
+    )
+    models: list[Replies]
+
+
+class _StoredReply(NamedTuple):
     position: int
     opening: str
     served_by: str | None
@@ -71,7 +95,7 @@ def served_judges(db: Database, outcomes: Outcomes) -> list[Served]:
         ]
 
 
-def _stored(db: Database, results: Sequence[Result]) -> Iterator[_Stored]:
+def _stored(db: Database, results: Sequence[Result]) -> Iterator[_StoredReply]:
     positions = {result.answer_id: at for at, result in enumerate(results) if result.answer_id}
     opening = func.substr(func.coalesce(Answer.text, Answer.raw), 1, _CHARACTERS_READ)
     replied = select(Answer.id, opening, Answer.served_by, Answer.prompt_tokens, Answer.ignored)
@@ -80,11 +104,11 @@ def _stored(db: Database, results: Sequence[Result]) -> Iterator[_Stored]:
             rows = session.execute(
                 replied.where(Answer.id.in_(some), Answer.raw.is_not(None))
             ).all()
-        yield from (_Stored._make([positions[id_], *fields]) for id_, *fields in sorted(rows))
+        yield from (_StoredReply._make([positions[id_], *fields]) for id_, *fields in sorted(rows))
 
 
 def _replies(
-    name: str, results: Sequence[Result], stored: Sequence[_Stored], image: ImageEvidence
+    name: str, results: Sequence[Result], stored: Sequence[_StoredReply], image: ImageEvidence
 ) -> Replies:
     endings = Counter(result.ending for result in results)
     silent = sum(result.outcome is Outcome.NO_ANSWER for result in results)
@@ -100,14 +124,14 @@ def _replies(
 
 
 def _image(
-    outcomes: Outcomes, lane: Lane, stored: Sequence[_Stored]
+    outcomes: Outcomes, lane: Lane, stored: Sequence[_StoredReply]
 ) -> tuple[ImageEvidence, str | None]:
     model = lane_model(lane) if lane.settings else None
     if model and model.images == "none":
         return "not sent", None
-    spare = []
+    is_handed, spare = model and is_handed_images(model), []
     for each in stored:
-        if model and not model.in_process and each.prompt_tokens:
+        if model and not is_handed and each.prompt_tokens:
             request = build_request(model, outcomes.cases[each.position])
             text = len(request.before + request.after) / _CHARACTERS_IN_A_TOKEN
             spare.append(each.prompt_tokens - text)
@@ -125,9 +149,7 @@ def _image(
             "seems lost",
             f"the image seems not to have reached it: {', and '.join(signs)}.{advice}",
         )
-    is_shown = (
-        median(spare) >= _TOKENS_OF_AN_IMAGE if spare else model and model.in_process and stored
-    )
+    is_shown = median(spare) >= _TOKENS_OF_AN_IMAGE if spare else is_handed and stored
     return "seems received" if is_shown else "unknown", None
 
 
@@ -162,7 +184,7 @@ def _of_endings(row: Replies, lane: Lane, results: Sequence[Result]) -> Iterator
         yield f"{row.declined:,} of {len(results):,} answers are empty or refusals."
 
 
-def _repeated(outcomes: Outcomes, name: str, stored: Sequence[_Stored]) -> str | None:
+def _repeated(outcomes: Outcomes, name: str, stored: Sequence[_StoredReply]) -> str | None:
     """Other tools and gateways write their own text where a call failed."""
     results, references = outcomes.results[name], {answer_key(c.reference) for c in outcomes.cases}
     counts, examples, earned = Counter[str](), dict[str, str](), set[str]()
@@ -184,3 +206,23 @@ def _repeated(outcomes: Outcomes, name: str, stored: Sequence[_Stored]) -> str |
                 "accuracy is too low."
             )
     return None
+
+
+def _table(report: WholeReport) -> ResultTable:
+    columns = [
+        MODEL,
+        *headings(served_as="Answered by", image="Image"),
+        *headings("count", filtered="Filtered", cut_off="Cut off", declined="Empty or refused"),
+    ]
+    models = report.plausibility.models
+    records = (vars(m) | {"served_as": ", ".join(m.served_as) or "not stated"} for m in models)
+    return ResultTable.of("Who answered, and how", columns, records)
+
+
+SECTION = ReportSection(
+    numbers={"plausibility": lambda study: plausibility(study.db, study.outcomes)},
+    warnings=lambda _, report: report.plausibility.alarms,
+    terminal=lambda report: [_table(report)],
+    # The page opens with this table, before any chapter.
+    parts=[TablePart("replies", _table)],
+)

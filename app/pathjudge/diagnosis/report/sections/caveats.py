@@ -1,0 +1,64 @@
+"""What a reader must know of the servers, the judges and the cases."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from pathjudge.diagnosis.cases.groups import group_cases
+from pathjudge.diagnosis.frozen import lane_model
+from pathjudge.diagnosis.judging.jury import is_split
+from pathjudge.diagnosis.report.kinds import caveats_of_kinds
+from pathjudge.diagnosis.report.section import ReportSection, WholeReport
+from pathjudge.diagnosis.report.study import Study
+from pathjudge.diagnosis.results.outcomes import Outcomes
+from pathjudge.tabular.groups import NOT_STATED
+from pathjudge.text import plural
+
+
+def _warnings(study: Study, report: WholeReport) -> list[str]:
+    return [*_of_servers(report), *of_judges(study.outcomes), *_of_cases(study.outcomes)]
+
+
+def _of_servers(report: WholeReport) -> Iterator[str]:
+    for used in (used for run in report.all_runs() for used in run.usage):
+        if used.ignored_settings:
+            yield f"{used.name} does not take {', '.join(used.ignored_settings)}; its own was used."
+        if len(used.served_by) > 1:
+            yield f"{used.name} replied from several builds: {'; '.join(used.served_by[:5])}."
+
+
+def of_judges(outcomes: Outcomes) -> Iterator[str]:
+    judges = [lane for each in outcomes.judged_by.values() for lane in each]
+    contestants = {lane_model(lane).name for lane in outcomes.models if lane.settings}
+    for name in dict.fromkeys(
+        judge.name
+        for judge in judges
+        if lane_model(judge).name in contestants or judge.name in outcomes.results
+    ):
+        yield f"The judge {name} is also a contestant, and may favour its own answers."
+    yield from caveats_of_kinds(outcomes)
+    every = (result for results in outcomes.results.values() for result in results)
+    if split := sum(
+        len(r.votes) > 1 and is_split([vote.verdict for vote in r.votes]) for r in every
+    ):
+        yield (
+            f"The judges had no majority on {plural(split, 'answer')}. Each got the best verdict "
+            "that more than half of them gave or exceeded."
+        )
+
+
+def _of_cases(outcomes: Outcomes) -> Iterator[str]:
+    cases = outcomes.cases
+    if given_away := sum(bool(case.giveaway) for case in cases):
+        yield f"The reference diagnosis appears in the context of {plural(given_away, 'case')}."
+    owners = Counter(sha256 for case in cases for sha256 in set(case.images))
+    if sharing := sum(any(owners[sha256] > 1 for sha256 in case.images) for case in cases):
+        yield f"{sharing:,} cases have an image that is a duplicate of another case's."
+    patients = group_cases(cases, "patient")
+    if repeated := sum(len(at) > 1 for name, at in patients.items() if name != NOT_STATED):
+        yield (
+            f"There is more than one case from {plural(repeated, 'patient')}. Intervals treat "
+            "cases as independent, so they may be too narrow."
+        )
+
+
+SECTION = ReportSection(warnings=_warnings)

@@ -1,0 +1,231 @@
+"""Every pair of models, compared on the same cases."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from typing import TypeVar
+
+from pydantic import BaseModel, Field
+
+from pathjudge.diagnosis.report.section import (
+    Chapter,
+    FigurePart,
+    ReportSection,
+    TablePart,
+    WholeReport,
+    nothing_correct,
+)
+from pathjudge.diagnosis.report.study import Study
+from pathjudge.diagnosis.results.scores import Basis, Scores
+from pathjudge.render import plots
+from pathjudge.render.drawing import BLUE, PALE, SOFT, VERMILION, WHITE, Drawing
+from pathjudge.render.plots import Tile
+from pathjudge.render.table import Heading, ResultTable, headings
+from pathjudge.render.wording import gap, listed, p_phrase, p_value, points
+from pathjudge.stats.arrays import Flags
+from pathjudge.stats.comparisons import Difference, holm_with_gaps, mcnemar
+from pathjudge.stats.correction import compare_corrected
+from pathjudge.stats.estimate import ALPHA, Estimate
+from pathjudge.text import plural
+
+TEST_COLUMNS = (
+    Heading("difference", "Difference, points", "points"),
+    *headings("p", p="p", p_adjusted="Holm p"),
+    Heading("basis", "Scores"),
+    *headings("count", n="Cases", left_out=""),
+    Heading("provisional", "Provisional", "flag"),
+)
+UNADJUSTED = "The 95% intervals are not adjusted for multiplicity."
+
+
+class Comparison(BaseModel):
+    a: str
+    b: str
+    difference: Estimate = Field(description="a minus b. The interval is not adjusted.")
+    p: float | None
+    p_adjusted: float | None = Field(description="Holm, over all pairs.")
+    basis: Basis
+    n: int
+    left_out: int = Field(description="Cases unresolved for a model that is compared.")
+    provisional: bool
+
+    @property
+    def lead(self) -> int:
+        """1 if a is shown to score higher than b, −1 if lower, and otherwise 0."""
+        if self.p_adjusted is None or self.p_adjusted >= ALPHA:
+            return 0
+        return 1 if (self.difference.value or 0) > 0 else -1
+
+    def evidence(self) -> str:
+        state = f"{self.basis}, provisional" if self.provisional else self.basis
+        test = f"; adjusted {p_phrase(self.p_adjusted)}" if self.p is not None else ""
+        return f"{gap(self.difference)}{test}; {state}"
+
+
+C = TypeVar("C", bound=Comparison)
+
+
+def every_pair(study: Study) -> list[Comparison]:
+    return compare_models(study.scores, study.awaited)
+
+
+def compare_models(scores: Mapping[str, Scores], awaited: Mapping[str, int]) -> list[Comparison]:
+    """A pair is compared on corrected scores if both have them on the cases resolved for both."""
+    comparisons = []
+    for (a, first), (b, second) in combinations(scores.items(), 2):
+        cases = first.resolved & second.resolved
+        tested = compare_corrected(first.correction(cases), second.correction(cases))
+        basis: Basis = "judge-scored" if tested.estimate.value is None else "corrected"
+        if basis == "judge-scored":
+            tested = mcnemar(
+                first_only=int((first.correct & ~second.correct)[cases].sum()),
+                second_only=int((second.correct & ~first.correct)[cases].sum()),
+                n=int(cases.sum()),
+            )
+        comparisons.append(comparison(a, b, tested, basis, cases, awaited[a] + awaited[b]))
+    return holm_adjusted(comparisons)
+
+
+def comparison(
+    a: str, b: str, tested: Difference, basis: Basis, cases: Flags, awaited: int
+) -> Comparison:
+    return Comparison(
+        a=a,
+        b=b,
+        difference=tested.estimate,
+        p=tested.p,
+        p_adjusted=None,
+        basis=basis,
+        n=int(cases.sum()),
+        left_out=int((~cases).sum()),
+        provisional=not cases.all() or (basis == "corrected" and awaited > 0),
+    )
+
+
+def holm_adjusted(comparisons: list[C]) -> list[C]:
+    for each, p in zip(comparisons, holm_with_gaps([c.p for c in comparisons]), strict=True):
+        each.p_adjusted = p
+    return comparisons
+
+
+def wins(comparisons: Sequence[Comparison]) -> list[tuple[str, str]]:
+    """The (better, worse) pairs that differ."""
+    return [(c.a, c.b) if c.lead > 0 else (c.b, c.a) for c in comparisons if c.lead]
+
+
+def oriented(comparisons: Sequence[Comparison], a: str, b: str) -> Comparison:
+    """The comparison of two models, as a minus b."""
+    found = next(each for each in comparisons if {each.a, each.b} == {a, b})
+    if found.a == a:
+        return found
+    old = found.difference
+    value, low, high = (None if end is None else 0 - end for end in (old.value, old.high, old.low))
+    difference = Estimate(value, low, high, old.reason)
+    return found.model_copy(update={"a": a, "b": b, "difference": difference})
+
+
+def _summary(report: WholeReport) -> Iterator[str]:
+    first, *others = (model.name for model in report.ranked())
+    if not others or nothing_correct(report):
+        return
+    pairs = {name: oriented(report.comparisons, first, name) for name in others}
+    untested = [name for name in others if pairs[name].p is None]
+    behind = [name for name in others if pairs[name].lead > 0]
+    ahead = [name for name in others if pairs[name].lead < 0]
+    tied = [name for name in others if name not in {*untested, *behind, *ahead}]
+    if tied and len(tied) == len(others) and not wins(report.comparisons):
+        yield f"The {len(tied) + 1} models are not distinguishable from one another."
+    elif tied:
+        yield (
+            f"{len(tied) + 1} models form the top group: {listed(tied)} "
+            f"{'is' if len(tied) == 1 else 'are'} not distinguishable from {first}."
+        )
+    if tied:
+        yield "That does not show that they are equal."
+    if behind:
+        yield f"{first} scores higher than {listed(behind)}, after Holm's adjustment."
+    if ahead:
+        yield f"{first} scores lower than {listed(ahead)} on the cases that both have resolved."
+    if untested:
+        yield f"{listed(untested)} cannot be compared with {first} yet."
+    plain = [
+        name for name, pair in pairs.items() if pair.p is not None and pair.basis != "corrected"
+    ]
+    if plain and report.ranked()[0].is_corrected:
+        yield f"Comparisons with {listed(plain)} are judge-scored."
+    if any(pair.provisional for pair in pairs.values()):
+        yield "The comparisons are provisional."
+
+
+def _tests(report: WholeReport) -> Iterator[str]:
+    if not report.comparisons:
+        return
+    unjudged = {
+        m.name: m.counts.no_answer + m.counts.unresolved + m.resolved_by_grade
+        for m in report.models
+    }
+    exact = {m.name for m in report.models if m.graded == report.cases - unjudged[m.name]}
+    tests = {
+        "a normal test of the differences in corrected scores"
+        if pair.basis == "corrected" and not {pair.a, pair.b} <= exact
+        else "McNemar's exact test (Bonett–Price interval)"
+        for pair in report.comparisons
+    }
+    yield (
+        f"Models were compared in pairs on the same cases by {' or '.join(sorted(tests))}, "
+        f"with Holm's adjustment over {plural(len(report.comparisons), 'pair')} at 0.05."
+    )
+
+
+def _table(report: WholeReport) -> ResultTable:
+    order = [model.name for model in report.ranked()]
+    return ResultTable.of(
+        "Every pair of models",
+        [*headings(a="Model", b="Against"), *TEST_COLUMNS],
+        (vars(oriented(report.comparisons, a, b)) for a, b in combinations(order, 2)),
+        f"On the cases resolved for both. {UNADJUSTED}",
+    )
+
+
+def _figure(drawing: Drawing, report: WholeReport) -> None:
+    drawing.title, names = "Every pair of models", [model.name for model in report.ranked()]
+    if len(names) < 2:
+        return
+    bases = {pair.basis for pair in report.comparisons}
+
+    def tile(pair: Comparison) -> Tile:
+        text = points(pair.difference.value) + "*" * (len(bases) > 1 and pair.basis != "corrected")
+        text += "†" * pair.provisional
+        if pair.p_adjusted is None:
+            return Tile("–", colour=SOFT)
+        if not pair.lead:
+            return Tile(text, p_value(pair.p_adjusted), PALE, SOFT)
+        fill = BLUE if pair.lead > 0 else VERMILION
+        return Tile(text, p_value(pair.p_adjusted), fill, WHITE, bold=True)
+
+    blank = Tile("", fill=WHITE)
+    plots.grid(
+        drawing,
+        [f"{number}. {name}" for number, name in enumerate(names, 1)],
+        [str(number) for number in range(1, len(names) + 1)],
+        [
+            [blank if a == b else tile(oriented(report.comparisons, a, b)) for b in names]
+            for a in names
+        ],
+    )
+    drawing.note(
+        f"Row minus column in points of {min(bases)} accuracy, over p after Holm's adjustment. "
+        "Pairs that differ are filled and bold."
+        + " *Judge-scored." * (len(bases) > 1)
+        + " †Provisional." * any(pair.provisional for pair in report.comparisons)
+    )
+
+
+SECTION = ReportSection(
+    numbers={"comparisons": every_pair},
+    summary=_summary,
+    tests=_tests,
+    parts=[
+        FigurePart("pairs", _figure, Chapter.ACCURACY),
+        TablePart("comparisons", _table, Chapter.SUPPLEMENT),
+    ],
+)

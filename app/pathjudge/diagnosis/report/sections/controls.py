@@ -1,0 +1,52 @@
+"""Whether a model's accuracy comes from the slide: the same model with and without the images."""
+
+from collections.abc import Iterator
+
+from pydantic import BaseModel, Field
+
+from pathjudge.diagnosis.report.section import Chapter, ReportSection, TablePart, WholeReport
+from pathjudge.diagnosis.report.sections.comparisons import (
+    TEST_COLUMNS,
+    Comparison,
+    every_pair,
+    oriented,
+)
+from pathjudge.diagnosis.report.sections.giveaway import Giveaway, given_away
+from pathjudge.diagnosis.report.study import Study
+from pathjudge.render.table import ResultTable, headings
+
+
+class Controls(BaseModel):
+    images: list[Comparison] = Field(description="a saw the images, and b did not.")
+    giveaway: Giveaway | None
+
+
+def _controls(study: Study) -> Controls:
+    pairs = (study.analysis.image_controls or {}).items()
+    images = [oriented(study.once(every_pair), seeing, blind) for seeing, blind in pairs]
+    return Controls(images=images, giveaway=given_away(study))
+
+
+def _summary(report: WholeReport) -> Iterator[str]:
+    for pair in report.controls.images:
+        if pair.lead:
+            higher = "higher" if pair.lead > 0 else "lower"
+            yield f"{pair.a} scores {higher} with the images than without: {pair.evidence()}."
+        elif pair.p is not None:
+            yield f"There is no evidence that {pair.a} gains from the images: {pair.evidence()}."
+
+
+def _table(report: WholeReport) -> ResultTable:
+    return ResultTable.of(
+        "With and without the images",
+        [*headings(with_images="With", without_images="Without"), *TEST_COLUMNS],
+        (vars(p) | {"with_images": p.a, "without_images": p.b} for p in report.controls.images),
+        "Paired on the same cases. Holm's adjustment is over all pairs of models.",
+    )
+
+
+SECTION = ReportSection(
+    numbers={"controls": _controls},
+    summary=_summary,
+    parts=[TablePart("image-controls", _table, Chapter.CONTROLS)],
+)

@@ -1,0 +1,81 @@
+"""The cases whose context names the diagnosis. Its numbers are `controls.giveaway`."""
+
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+from pathjudge.diagnosis.report.section import (
+    MODEL,
+    Chapter,
+    ReportSection,
+    TablePart,
+    WholeReport,
+    nothing_correct,
+)
+from pathjudge.diagnosis.report.study import Cell, Study
+from pathjudge.render.table import Heading, ResultTable, Value, headings
+from pathjudge.render.wording import percent
+from pathjudge.text import plural
+
+
+class Giveaway(BaseModel):
+    """Apart from, and within, the cases whose context holds the reference diagnosis."""
+
+    cases: list[str]
+    without: dict[str, Cell]
+    within: dict[str, Cell]
+
+
+def given_away(study: Study) -> Giveaway | None:
+    cases = study.outcomes.cases
+    if not (positions := [at for at, case in enumerate(cases) if case.giveaway]):
+        return None
+    among = study.flags(positions)
+    return Giveaway(
+        cases=[cases[at].id for at in positions],
+        without={name: study.cell(name, ~among) for name in study.scores},
+        within={name: study.cell(name, among) for name in study.scores},
+    )
+
+
+def _summary(report: WholeReport) -> Iterator[str]:
+    if (found := report.controls.giveaway) is None or nothing_correct(report):
+        return
+    if len(found.cases) == report.cases:
+        yield "The context gives the diagnosis away in every case."
+        return
+    first = report.ranked()[0]
+    yield (
+        f"Without the {plural(len(found.cases), 'case')} whose context gives the diagnosis away, "
+        f"the judge-scored accuracy of {first.name} is "
+        f"{percent(found.without[first.name].accuracy.value)}, against "
+        f"{percent(first.accuracy.value)} on all cases{', both incomplete' * first.incomplete}."
+    )
+
+
+def _table(report: WholeReport) -> ResultTable | None:
+    if (found := report.controls.giveaway) is None:
+        return None
+    columns = [
+        MODEL,
+        *headings("share", all_cases="All cases, %", without="Without them, %"),
+        Heading("without_corrected", "Without them, corrected, %", "share"),
+        Heading("within", "On them alone, %", "share"),
+    ]
+    rows: list[list[Value]] = []
+    for model in report.ranked():
+        without, within = found.without[model.name], found.within[model.name]
+        rows.append(
+            [model.name, model.accuracy, without.accuracy, without.corrected, within.accuracy]
+        )
+    return ResultTable(
+        "Cases whose context gives the diagnosis away",
+        columns,
+        rows,
+        f"There are {len(found.cases):,} of {report.cases:,}. Judge-scored unless stated."
+        + " Incomplete: with unresolved outcomes, these are lower bounds."
+        * bool(report.unresolved),
+    )
+
+
+SECTION = ReportSection(summary=_summary, parts=[TablePart("giveaway", _table, Chapter.CONTROLS)])

@@ -1,0 +1,137 @@
+"""The cases, and what became of each: nothing leaves the denominator."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+from pathjudge.diagnosis.report.section import (
+    BREAKDOWN,
+    MODEL,
+    Chapter,
+    FigurePart,
+    ReportSection,
+    TablePart,
+    TemplatePart,
+    TextPart,
+    WholeReport,
+)
+from pathjudge.diagnosis.report.study import Study
+from pathjudge.render import plots
+from pathjudge.render.drawing import BLUE, INK, ORANGE, SKY, WHITE, Drawing
+from pathjudge.render.table import Heading, ResultTable, Value
+from pathjudge.render.wording import percent, spaced
+from pathjudge.scale import Outcome
+from pathjudge.text import plural
+
+_MOST_COHORTS = 6
+_OUTCOME_COLOURS = (BLUE, WHITE), (SKY, INK), (ORANGE, INK), ("#c5ced6", INK), (INK, WHITE)
+
+
+class Unresolved(BaseModel):
+    model: str
+    count: int
+    cause: str
+
+
+def _unresolved(study: Study) -> list[Unresolved]:
+    causes = []
+    for model, results in study.outcomes.results.items():
+        counted: Counter[str] = Counter()
+        examples: dict[str, str] = {}
+        for result in results:
+            if result.cause:
+                # The server's own words, in brackets, often differ from call to call.
+                counted[kind := result.cause.split(" (HTTP")[0]] += 1
+                examples.setdefault(kind, result.cause)
+        causes += [
+            Unresolved(model=model, count=count, cause=examples[kind])
+            for kind, count in counted.most_common()
+        ]
+    return causes
+
+
+def _warnings(study: Study, _: WholeReport) -> Iterator[str]:
+    for run in study.outcomes.runs:
+        if run.erased:
+            yield (
+                f"{plural(run.erased, 'case')} erased since run {run.id} was frozen. Every figure "
+                "is for the cases that remain, and may differ from an earlier copy of this report."
+            )
+    yield from study.outcomes.differences
+
+
+def incomplete_notice(report: WholeReport) -> str | None:
+    unresolved = sum(model.counts.unresolved for model in report.models)
+    if not unresolved:
+        return None
+    return (
+        f"Incomplete: {unresolved:,} of {plural(report.cases * len(report.models), 'outcome')} "
+        "unresolved. They are not counted as wrong, so accuracy may yet rise."
+    )
+
+
+def withheld_notice(report: WholeReport) -> Iterator[str]:
+    if names := ", ".join(report.withheld_attributes):
+        yield f"Not broken down, since they may identify people: {names}. --by brings one back."
+
+
+def _cases(report: WholeReport) -> ResultTable:
+    attribute = report.analysis.used.get("cohorts", "region")
+    sizes = {name: cell.n for name, cell in report.pooled.by.get(attribute, {}).items()}
+    cohorts = list(sizes) if 1 < len(sizes) <= _MOST_COHORTS else []
+    columns = [
+        *BREAKDOWN,
+        *(Heading("n", "All", "count"), Heading("", "%", "count")),
+        *(Heading(f"n {name}", name, "count") for name in cohorts),
+    ]
+    rows: list[list[Value]] = [
+        [
+            *(spaced(name), value, cell.n, percent(cell.n / report.cases).rstrip("%")),
+            *(cell.cohorts[cohort] for cohort in cohorts),
+        ]
+        for name, cells in report.pooled.by.items()
+        for value, cell in cells.items()
+    ]
+    by = f", and their number by {spaced(attribute)}" if cohorts else ""
+    return ResultTable("The cases", columns, rows, f"All {report.cases:,}{by}.")
+
+
+def _table(report: WholeReport) -> ResultTable:
+    columns = [
+        MODEL,
+        *(Heading(name, spaced(name).capitalize(), "count") for name in map(str, Outcome)),
+        Heading("resolved_by_grade", "Decided by a pathologist", "count"),
+        Heading("graded", "Graded in the sample", "count"),
+    ]
+    records = ({"model": m.name, **vars(m), **vars(m.counts)} for m in report.ranked())
+    note = "Every case has one outcome for every model, and none leaves the denominator."
+    return ResultTable.of("Outcomes", columns, records, note)
+
+
+def _figure(drawing: Drawing, report: WholeReport) -> None:
+    drawing.title = "Outcomes of each model"
+    plots.stacked_bars(
+        drawing,
+        [(m.name, [getattr(m.counts, outcome) for outcome in Outcome]) for m in report.ranked()],
+        [(spaced(name), *colours) for name, colours in zip(Outcome, _OUTCOME_COLOURS, strict=True)],
+    )
+    drawing.note(f"Each bar is all {plural(report.cases, 'case')}, in the order of the legend.")
+
+
+SECTION = ReportSection(
+    numbers={
+        "cases": lambda study: len(study.outcomes.cases),
+        "erased": lambda study: max(run.erased for run in study.outcomes.runs),
+        "unresolved": _unresolved,
+        "withheld_attributes": lambda study: study.withheld,
+    },
+    warnings=_warnings,
+    parts=[
+        TablePart("cases", _cases, Chapter.CASES),
+        TextPart(withheld_notice, Chapter.CASES, is_note=True),
+        TemplatePart("flow.html", Chapter.CASES),
+        FigurePart("outcomes", _figure, Chapter.CASES),
+        TablePart("outcomes", _table, Chapter.CASES),
+    ],
+)

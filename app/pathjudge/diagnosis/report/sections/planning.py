@@ -1,0 +1,80 @@
+"""How many more cases must be graded."""
+
+from math import ceil
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from pathjudge.diagnosis.report.section import Chapter, ReportSection, TablePart, WholeReport
+from pathjudge.diagnosis.report.study import Study
+from pathjudge.render.table import Heading, ResultTable, Value, headings
+from pathjudge.stats.correction import Correction
+from pathjudge.stats.planning import expected_width, grades_needed
+
+_USUAL_POINTS = (20.0, 15.0, 10.0)
+
+
+class Target(BaseModel):
+    width: float
+    cases: int | None = Field(description="To be graded in all. Null if no number would do.")
+    more: int | None
+
+
+class Planning(BaseModel):
+    """For the widest of the corrected intervals, if the judge errs as it has so far."""
+
+    graded_cases: int
+    width: float
+    narrowest: float = Field(description="With every case graded.")
+    targets: list[Target]
+
+
+def _plan(study: Study) -> Planning | None:
+    corrected = {name: c for name, c in study.corrections.items() if c.accuracy.value is not None}
+    if not corrected:
+        return None
+    total = len(study.outcomes.cases)
+    # A refusal in the sample needs no grade, so a model may have fewer grades than cases.
+    graded = int(np.logical_or.reduce([study.scores[name].graded for name in corrected]).sum())
+
+    def cases_needed(correction: Correction, width: float) -> int | None:
+        grades = grades_needed(correction, width=width)
+        return grades and min(total, ceil(graded * grades / correction.graded))
+
+    targets = []
+    for points in sorted({*_USUAL_POINTS, study.analysis.width_points or 10.0}, reverse=True):
+        needs = [cases_needed(each, points / 100) for each in corrected.values()]
+        cases = None if None in needs else max(filter(None, needs))
+        targets.append(Target(width=points / 100, cases=cases, more=cases and cases - graded))
+    return Planning(
+        graded_cases=graded,
+        width=max((c.accuracy.high or 0) - (c.accuracy.low or 0) for c in corrected.values()),
+        narrowest=max(expected_width(c, sum(g.size for g in c.groups)) for c in corrected.values()),
+        targets=targets,
+    )
+
+
+def _table(report: WholeReport) -> ResultTable | None:
+    if (found := report.planning) is None:
+        return None
+    columns = [
+        Heading("width_points", "Width of interval, points", "count"),
+        *headings("count", cases="Graded cases in all", more="Still to grade"),
+        Heading("remark", "Remark"),
+    ]
+    remarks = {None: "the study needs more cases", 0: "reached"}
+    rows: list[list[Value]] = [
+        [round(100 * t.width, 6), t.cases if t.more else None, t.more, remarks.get(t.more)]
+        for t in found.targets
+    ]
+    note = (
+        f"If the judge errs as it has so far. With {found.graded_cases:,} cases graded, the widest "
+        f"corrected interval spans {100 * found.width:.1f} points; with all of them it would span "
+        f"{100 * found.narrowest:.1f}."
+    )
+    return ResultTable("How much more to grade", columns, rows, note)
+
+
+SECTION = ReportSection(
+    numbers={"planning": _plan}, parts=[TablePart("planning", _table, Chapter.JUDGE)]
+)

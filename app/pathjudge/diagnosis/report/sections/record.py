@@ -1,0 +1,205 @@
+"""What a run used, and what is needed to repeat it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from pathjudge.db.states import LaneRole, RunStatus
+from pathjudge.db.tables import Answer, Lane, LaneAnswer, LaneVerdict, Run, Verdict
+from pathjudge.diagnosis.cases.datasets import get_dataset
+from pathjudge.diagnosis.frozen import frozen_cases, lane_model
+from pathjudge.diagnosis.judging.prompt import rubric_version
+from pathjudge.diagnosis.judging.rubric import parse_rubric
+from pathjudge.diagnosis.report.kinds import judge_in_methods
+from pathjudge.diagnosis.report.section import Chapter, ReportSection, TemplatePart, WholeReport
+from pathjudge.diagnosis.results.outcomes import Outcomes
+from pathjudge.render.wording import listed, moment
+from pathjudge.text import digest, plural
+
+_IMAGES = {"first": "the first image", "all": "all images", "none": "no image"}
+
+
+class Usage(BaseModel):
+    """What one model or judge was asked in this run, and what was reused."""
+
+    name: str
+    role: Literal["model", "judge", "submission"]
+    asked: int
+    reused: int
+    reused_from: datetime | None
+    reused_to: datetime | None
+    prompt_tokens: int
+    completion_tokens: int
+    seconds: float
+    served_by: list[str]
+    ignored_settings: list[str]
+    error: str | None = Field(description="Why it was stopped early.")
+
+
+class DatasetRecord(BaseModel):
+    id: int
+    name: str
+    digest: str = Field(description="Equal only for the same cases and images.")
+    source: dict[str, Any]
+
+
+class RunRecord(BaseModel):
+    """What is needed to repeat the run."""
+
+    id: int
+    status: RunStatus
+    created_at: datetime
+    finished_at: datetime | None
+    dataset: DatasetRecord
+    config: dict[str, Any] = Field(description="The file is accepted by `eval --config`.")
+    rubric_version: str
+    versions: dict[str, str]
+    usage: list[Usage]
+
+    def settings(self, role: Literal["model", "judge"]) -> dict[str, dict[str, Any]]:
+        """By reported name. Submissions have none."""
+        names = [used.name for used in self.usage if used.role == role]
+        return dict(zip(names, self.config[f"{role}s"], strict=True))
+
+
+def run_record(session: Session, outcomes: Outcomes, run: Run) -> RunRecord:
+    models = {name: lane for name, lane in outcomes.lanes.items() if lane.run_id == run.id}
+    judges = outcomes.judged_by[next(iter(models))]
+    rubric = str(lane_model(judges[0]).prompt)
+    cases = outcomes.cases if run is outcomes.run else frozen_cases(session, run.id).values()
+    judge_only = {"prompt", "images", "context", "split_images"}
+    return RunRecord(
+        id=run.id,
+        status=RunStatus(run.status),
+        created_at=run.created_at,
+        finished_at=run.finished_at,
+        dataset=DatasetRecord(
+            id=run.dataset_id,
+            name=get_dataset(session, run.dataset_id).name,
+            digest=digest(sorted(case.digest for case in cases)),
+            source=run.source,
+        ),
+        config={
+            "models": [lane.settings for lane in models.values() if lane.settings],
+            "judges": [lane_model(lane).model_dump(exclude=judge_only) for lane in judges],
+            "rubric": rubric,
+            "max_image_size": run.source.get("max_image_size"),
+            "columns": run.source.get("overrides", {}),
+            "analysis": run.analysis,
+        },
+        rubric_version=rubric_version(rubric),
+        versions=run.versions,
+        usage=[_usage(session, name, lane) for name, lane in models.items()]
+        + [_usage(session, lane.name, lane) for lane in judges],
+    )
+
+
+def _usage(session: Session, name: str, lane: Lane) -> Usage:
+    is_judge = lane.role == LaneRole.JUDGE
+    link: type[LaneAnswer | LaneVerdict] = LaneVerdict if is_judge else LaneAnswer
+    call: type[Answer | Verdict] = Verdict if is_judge else Answer
+    groups = session.execute(
+        select(
+            link.reused,
+            call.served_by,
+            call.ignored,
+            func.count().label("calls"),
+            func.min(call.created_at).label("first"),
+            func.max(call.created_at).label("last"),
+            func.sum(call.prompt_tokens).label("prompt_tokens"),
+            func.sum(call.completion_tokens).label("completion_tokens"),
+            func.sum(call.seconds).label("seconds"),
+        )
+        .join_from(link, call)
+        .where(link.lane_id == lane.id)
+        .group_by(link.reused, call.served_by, call.ignored)
+    ).all()
+    reused = [group for group in groups if group.reused]
+    asked = [group for group in groups if not group.reused and lane.settings]
+    return Usage(
+        name=name,
+        role="judge" if is_judge else "model" if lane.settings else "submission",
+        asked=sum(group.calls for group in asked),
+        reused=sum(group.calls for group in reused),
+        reused_from=min((group.first for group in reused), default=None),
+        reused_to=max((group.last for group in reused), default=None),
+        prompt_tokens=sum(group.prompt_tokens or 0 for group in asked),
+        completion_tokens=sum(group.completion_tokens or 0 for group in asked),
+        seconds=sum(group.seconds or 0 for group in asked),
+        served_by=sorted({group.served_by for group in groups} - {None}),
+        ignored_settings=sorted(
+            {each for g in groups if g.ignored for each in g.ignored.split(", ")}
+        ),
+        error=lane.error,
+    )
+
+
+def _settings(model: Mapping[str, Any]) -> str:
+    stated = [
+        model.get("revision") and f"revision {model['revision']}",
+        f"temperature {model['temperature']:g}",
+        model["top_p"] != 1 and f"top-p {model['top_p']:g}",
+        "no seed" if model.get("seed") is None else f"seed {model['seed']}",
+        f"at most {model['max_tokens']:,} tokens",
+    ]
+    return ", ".join(filter(None, stated))
+
+
+def _methods(report: WholeReport, run: RunRecord) -> Iterator[str]:
+    versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
+    yield (
+        f"Run {run.id} ({run.created_at:%Y-%m-%d}; {versions}) evaluated "
+        f"{plural(report.cases, 'case')} of the dataset {run.dataset.name}."
+    )
+    asked: dict[str, list[str]] = {}
+    for name, model in run.settings("model").items():
+        shown = f"{_IMAGES[model['images']]} {'with' if model['context'] else 'without'} context"
+        asked.setdefault(f"{shown} ({_settings(model)})", []).append(name)
+    for how, alike in asked.items():
+        yield f"{listed(alike, len(alike))} saw {how}."
+    if elsewhere := [used.name for used in run.usage if used.role == "submission"]:
+        yield f"The answers of {listed(elsewhere, len(elsewhere))} were made elsewhere."
+    judges = [judge_in_methods(name, j, _settings(j)) for name, j in run.settings("judge").items()]
+    rubric = parse_rubric(run.config["rubric"]).label
+    yield (
+        f"Each answer was judged correct, partial or incorrect against the reference diagnosis by "
+        f"{'a vote of ' if len(judges) > 1 else ''}{listed(judges, len(judges))}, under rubric "
+        f"{run.rubric_version} ({rubric})."
+    )
+
+
+def reuse_notice(report: WholeReport) -> str | None:
+    usage = [used for run in report.all_runs() for used in run.usage]
+    times = [time for used in usage for time in (used.reused_from, used.reused_to) if time]
+    if not times:
+        return None
+    answers = plural(sum(used.reused for used in usage if used.role == "model"), "answer")
+    verdicts = plural(sum(used.reused for used in usage if used.role == "judge"), "verdict")
+    stored = " to ".join(dict.fromkeys([moment(min(times)), moment(max(times))]))
+    return (
+        f"Reused {answers} and {verdicts} from {stored}. "
+        "If new weights run under an old name, ask again with --fresh."
+    )
+
+
+def _prompts(report: WholeReport) -> dict[str, list[str]]:
+    """The models that got each prompt."""
+    prompts = defaultdict(list)
+    for run in report.all_runs():
+        for name, settings in run.settings("model").items():
+            prompts[settings["prompt"]].append(name)
+    return prompts
+
+
+# Its fields, `run` and `other_runs`, are read together with the outcomes, in `build_report`.
+SECTION = ReportSection(
+    methods=lambda report: [" ".join(_methods(report, run)) for run in report.all_runs()],
+    parts=[
+        TemplatePart("record.html", Chapter.METHODS, {"reuse": reuse_notice, "prompts": _prompts})
+    ],
+)

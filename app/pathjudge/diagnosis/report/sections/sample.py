@@ -1,0 +1,200 @@
+"""The random sample of grades: how far it is, and what it says of the judge."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from pathjudge.diagnosis.grading.grades import Grading
+from pathjudge.diagnosis.grading.reviews import ReviewKind
+from pathjudge.diagnosis.report.section import Chapter, ReportSection, TextPart, WholeReport
+from pathjudge.diagnosis.report.sections.leaderboard import judge_scored
+from pathjudge.diagnosis.report.study import Study
+from pathjudge.diagnosis.results.outcomes import Outcomes
+from pathjudge.render.wording import coefficient, interval, listed, percent, points, spaced
+from pathjudge.scale import Level
+from pathjudge.text import plural
+
+_UNCHECKED = (
+    "Accuracy is judge-scored, and the judge is unchecked: no pathologist has graded a random "
+    "sample, so the intervals ignore its errors."
+)
+
+
+class SampleRecord(BaseModel):
+    """The random sample, and how far its grading is."""
+
+    review: int
+    drawn_elsewhere: bool = Field(description="Its randomness is the user's word.")
+    seed: int | None
+    stratified_by: str | None
+    graders_per_case: int
+    cases: int
+    graded_cases: int
+    awaited: int = Field(description="Distinct answers that lack a grade which they are due.")
+    cannot_assess: int = Field(description="Cases with an answer that could not be assessed.")
+    undecided: int = Field(description="Distinct answers whose graders have no majority.")
+
+
+class GradedVerdict(NamedTuple):
+    position: int
+    model: str
+    verdict: Level
+    is_correct: bool
+    grade: Level | None
+    probability: float
+
+
+def graded_verdicts(study: Study) -> list[GradedVerdict]:
+    """Each verdict that a grade from the sample may be set against, model by model."""
+    rows = []
+    for model, scores in study.scores.items():
+        for at in np.flatnonzero(scores.graded).tolist():
+            result = study.outcomes.results[model][at]
+            assert result.grading is not None
+            assert result.probability is not None
+            graded = bool(result.grading.is_correct), result.grading.level
+            rows.append(
+                GradedVerdict(at, model, Level(result.outcome), *graded, result.probability)
+            )
+    return rows
+
+
+def sampled_answers(outcomes: Outcomes) -> list[tuple[int, Grading | None]]:
+    """Each distinct answer in the sample once, with its case's position."""
+    distinct = {
+        (at, result.item): result.grading
+        for results in outcomes.results.values()
+        for at, result in enumerate(results)
+        if result.item and result.probability
+    }
+    return [(at, grading) for (at, _), grading in distinct.items()]
+
+
+def _record(study: Study) -> SampleRecord | None:
+    if (sample := study.outcomes.sample) is None:
+        return None
+    sampled = sampled_answers(study.outcomes)
+    graded = [(at, grading) for at, grading in sampled if grading]
+    return SampleRecord(
+        review=sample.review.id,
+        drawn_elsewhere=sample.review.kind == ReviewKind.IMPORTED,
+        seed=sample.review.seed,
+        stratified_by=sample.review.stratify_by,
+        graders_per_case=sample.review.graders_per_case,
+        cases=len(sample.cases),
+        graded_cases=len({at for at, grading in graded if grading.is_correct is not None}),
+        awaited=sum(not sample.is_complete(grading) for _, grading in sampled),
+        cannot_assess=len({at for at, grading in graded if grading.cannot_assess}),
+        undecided=sum(g.is_correct is None and not g.cannot_assess for _, g in graded),
+    )
+
+
+def _warnings(study: Study, report: WholeReport) -> list[str]:
+    return [*_of_grades(study.outcomes), *(_of_sample(report.sample) if report.sample else ())]
+
+
+def _of_grades(outcomes: Outcomes) -> Iterator[str]:
+    if outcomes.passed_over:
+        yield f"No sample of grades is used: {outcomes.passed_over}."
+    graded = [
+        (at, r) for each in outcomes.results.values() for at, r in enumerate(each) if r.grading
+    ]
+    if picked := {r.item for _, r in graded} - {r.item for _, r in graded if r.probability}:
+        yield (
+            f"{plural(len(picked), 'answer')} graded outside a random sample: these grades stay "
+            "out of κ and the correction."
+        )
+    if resolved := sum(r.resolved_by_grade for _, r in graded):
+        yield f"Pathologists gave {plural(resolved, 'outcome')} that the judge could not."
+    if doubted := {at for at, r in graded if r.grading and r.grading.reference_looks_wrong}:
+        ids = [outcomes.cases[at].id for at in sorted(doubted)]
+        yield f"Pathologists doubt the reference of {plural(len(ids), 'case')}: {listed(ids, 10)}."
+
+
+def _of_sample(sample: SampleRecord) -> Iterator[str]:
+    if sample.awaited:
+        yield (
+            f"The sample is not fully graded ({plural(sample.awaited, 'answer')} to go), so what "
+            "rests on it is provisional."
+        )
+    if sample.cannot_assess:
+        yield (
+            f"Pathologists could not assess answers to {plural(sample.cannot_assess, 'case')} in "
+            "the sample. Those answers count as ungraded."
+        )
+    if sample.undecided:
+        yield (
+            f"Graders have no majority on {plural(sample.undecided, 'answer')}. Until an "
+            "adjudicator decides, those count as ungraded, which may flatter the judge."
+        )
+
+
+def _summary(report: WholeReport) -> Iterator[str]:
+    if (found := report.agreement) is None:
+        yield _UNCHECKED
+    else:
+        kappa = (
+            f"κ {coefficient(found.kappa.value)}, 95% interval {interval(found.kappa, coefficient)}"
+        )
+        if found.kappa.value is None:
+            kappa = f"κ is undefined, as {found.kappa.reason}"
+        elif found.kappa.low is None:
+            kappa = f"κ {coefficient(found.kappa.value)}; {found.kappa.reason}"
+        yield (
+            f"The judge agrees with pathologists on {percent(found.observed)} of "
+            f"{plural(found.n, 'answer')} to {plural(found.cases, 'randomly drawn case')} "
+            f"({kappa}){', so far' if found.provisional else ''}."
+        )
+    biases = [m.judge_bias.value for m in report.models if m.judge_bias]
+    if known := sorted(bias for bias in biases if bias is not None):
+        span = " to ".join(dict.fromkeys(map(points, [known[0], known[-1]])))
+        by_model = ", by model" if " to " in span else ""
+        yield f"Its estimated bias is {span} points{by_model}; corrected accuracy allows for it."
+    plain = [m for m in report.ranked() if m.corrected and not m.is_corrected]
+    if plain and not known:
+        yield (
+            "No model is corrected yet, so accuracy is judge-scored and the intervals ignore the "
+            f"judge's errors ({plain[0].name}: {plain[0].corrected and plain[0].corrected.reason})."
+        )
+    for model in plain if known else ():
+        yield (
+            f"{model.name} is not corrected ({model.corrected and model.corrected.reason}); its "
+            f"judge-scored accuracy is {judge_scored(model)}."
+        )
+
+
+def _methods(report: WholeReport) -> Iterator[str]:
+    yield (
+        "Accuracy is the share of all cases with a correct answer; partial answers and refusals "
+        "score 0. Judge-scored accuracy has Wilson's 95% interval."
+    )
+    sample = report.sample
+    if sample is None or report.agreement is None:
+        yield "The judge was not checked against a random sample of pathologists' grades."
+        return
+    drawn = "drawn at random elsewhere, as stated by the researcher"
+    if not sample.drawn_elsewhere:
+        strata = f", stratified by {spaced(sample.stratified_by)}" if sample.stratified_by else ""
+        drawn = f"drawn at random (seed {sample.seed}{strata})"
+    yield (
+        f"Pathologists graded the answers to {sample.graded_cases:,} of "
+        f"{plural(sample.cases, 'case')} {drawn}. Agreement with the judge is Cohen's κ, weighted "
+        "by inverse inclusion probability, with a jackknife interval over cases."
+    )
+    if any(model.is_corrected for model in report.models):
+        yield (
+            "Accuracy was corrected for the judge's errors, for each model apart, by double "
+            "sampling within the judge's verdicts. Its interval is Wilson's at the effective "
+            "sample size, with an added variance term that has been checked by simulation only."
+        )
+
+
+SECTION = ReportSection(
+    numbers={"sample": _record},
+    warnings=_warnings,
+    summary=_summary,
+    methods=lambda report: [" ".join(_methods(report))],
+    parts=[TextPart(lambda report: [] if report.agreement else [__UNCHECKED], Chapter.JUDGE)],
+)
