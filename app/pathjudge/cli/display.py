@@ -23,9 +23,8 @@ from pathjudge.cli.console import INTERRUPTED, messages, say, stop_on_terminate
 from pathjudge.db.database import Database
 from pathjudge.db.states import ACTIVE_RUN, LaneRole
 from pathjudge.diagnosis.report.schema import Report
-from pathjudge.diagnosis.report.sections import SECTIONS
-from pathjudge.diagnosis.report.sections.outcomes import incomplete_notice, withheld_notice
-from pathjudge.diagnosis.report.sections.record import reuse_notice
+from pathjudge.diagnosis.report.sections import parts, said
+from pathjudge.diagnosis.report.sections.outcomes import incomplete_notice
 from pathjudge.diagnosis.results.progress import RunProgress
 from pathjudge.render.table import ResultTable
 from pathjudge.settings import load_settings
@@ -148,9 +147,8 @@ def show_report(report: Report) -> None:
         for each in report.unresolved:
             line = f"  {each.model}, {plural(each.count, 'case')}: {each.cause}"
             out.print(printable(line), soft_wrap=True)
-    for section in SECTIONS:
-        for table in section.terminal(report):
+    for part in parts("terminal"):
+        for table in part.make(report):
             show_table(table)
-    closing = *withheld_notice(report), reuse_notice(report)
-    for line in filter(None, [*report.summary, *report.lesser_warnings(), *closing]):
+    for line in [*report.summary, *report.lesser_warnings(), *said(report, "closing")]:
         out.print(printable(line), soft_wrap=True)

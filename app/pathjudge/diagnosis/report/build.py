@@ -1,12 +1,11 @@
 """Compute the report of a run, or of several."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from pathjudge.db.database import Database
 from pathjudge.diagnosis.report.declared import settle_analysis
 from pathjudge.diagnosis.report.schema import Report
-from pathjudge.diagnosis.report.sections import SECTIONS
+from pathjudge.diagnosis.report.sections import parts, said
 from pathjudge.diagnosis.report.sections.changes import rubric_shown
 from pathjudge.diagnosis.report.sections.difficulty import level_order
 from pathjudge.diagnosis.report.sections.record import run_record
@@ -39,13 +38,24 @@ def build_report(
         groups["difficulty"] = {
             name: levels[name] for name in [*level_order(levels, used), *levels]
         }
-    study = Study(db, outcomes, used, groups, withheld, shown)
-    fields: dict[str, Any] = {"summary": [], "warnings": [], "methods": []}
-    fields |= {key: study.once(each) for s in SECTIONS for key, each in s.numbers.items()}
-    report = Report(**fields, analysis=declared, run=run, other_runs=other_runs)
-    report.warnings = list(dict.fromkeys(w for s in SECTIONS for w in s.warnings(study, report)))
+    study = Study(db, outcomes, used, groups, shown)
+    report = Report(
+        **{part.name: part.make(study) for part in parts("numbers")},
+        cases=len(outcomes.cases),
+        erased=max(run.erased for run in outcomes.runs),
+        withheld_attributes=withheld,
+        analysis=declared,
+        run=run,
+        other_runs=other_runs,
+        summary=[],
+        warnings=[],
+        methods=[],
+    )
+    warnings = (text for part in parts("warnings") for text in part.make(study, report))
+    report.warnings = list(dict.fromkeys(warnings))
     # The words come from the figures alone, so the two cannot disagree.
-    report.summary, report.methods = _summary(report), _methods(report)
+    report.summary = _summary(report)
+    report.methods = [*said(report, "methods"), " ".join([*said(report, "tests"), _OF_ALL_TESTS])]
     return outcomes, report
 
 
@@ -54,10 +64,5 @@ def _summary(report: Report) -> list[str]:
         return ["No case is left, so there is nothing to report."]
     if all(model.counts.unresolved == report.cases for model in report.models):
         return ["No outcome is resolved, so there is no accuracy to report yet."]
-    return [text for section in SECTIONS if (text := " ".join(section.summary(report)))]
-
-
-def _methods(report: Report) -> list[str]:
-    paragraphs = [text for section in SECTIONS for text in section.methods(report)]
-    tests = [text for section in SECTIONS for text in section.tests(report)]
-    return [*paragraphs, " ".join([*tests, _OF_ALL_TESTS])]
+    speaking = parts("summary") if report.nothing_correct() else parts("summary", "findings")
+    return [text for part in speaking if (text := " ".join(part.make(report)))]

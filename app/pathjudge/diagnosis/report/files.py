@@ -5,14 +5,9 @@ from pathlib import Path
 from typing import TextIO
 
 from pathjudge.db.database import Database
-from pathjudge.diagnosis.report.page import (
-    FIGURES,
-    TABLES,
-    draw_figures,
-    render_report,
-    report_tables,
-)
+from pathjudge.diagnosis.report.page import draw_figures, render_report, report_tables
 from pathjudge.diagnosis.report.schema import Report
+from pathjudge.diagnosis.report.sections import parts
 from pathjudge.diagnosis.results.answers import (
     JudgedAnswer,
     find_answers,
@@ -25,22 +20,22 @@ from pathjudge.render.folder import claim_folder, one_of, our_files, replacing
 from pathjudge.tabular.writer import Cell, write_csv, write_xlsx
 
 _FILES = one_of("report.html", "report.json", "answers.csv", "answers.jsonl")
-_EXPORTS = one_of(
-    *("tables.xlsx", "answers.xlsx"),
-    *(f"figures/{name}.{kind}" for name in FIGURES for kind in ("svg", "pdf")),
-    *(f"tables/{name}.{kind}" for name in TABLES for kind in ("csv", "tex")),
-)
 _COLUMNS = ("case_id", "model", "answer", "outcome", "reference", "reason", "error")
 _COLUMNS_OF_CALL = ("finish_reason", "prompt_tokens", "completion_tokens", "seconds")
 
 
+def _exports() -> str:
+    figures, tables = (one_of(*(part.name for part in parts(kind))) for kind in ("figure", "table"))
+    return rf"(tables|answers)\.xlsx|figures/({figures})\.(svg|pdf)|tables/({tables})\.(csv|tex)"
+
+
 def claim_for_report(folder: Path, *inputs: Path | None, exports: bool) -> None:
-    claim_folder(folder, f"{_FILES}|{_EXPORTS}" if exports else _FILES, *inputs)
+    claim_folder(folder, f"{_FILES}|{_exports()}" if exports else _FILES, *inputs)
 
 
 def stale_exports(folder: Path) -> list[str]:
     """The figures and tables there, which a report written without them would leave behind."""
-    return our_files(folder, _EXPORTS)
+    return our_files(folder, _exports())
 
 
 def write_report(
@@ -48,7 +43,7 @@ def write_report(
 ) -> None:
     """``exports`` adds the figures as SVG and PDF, and the tables as CSV, XLSX and LaTeX."""
     attributes, places = list(report.pooled.by), find_answers(outcomes)
-    with replacing(folder, _EXPORTS if exports else "") as draft:
+    with replacing(folder, _exports() if exports else "") as draft:
         draft("report.html").write_bytes(render_report(report).encode())
         draft("report.json").write_bytes(f"{report.model_dump_json(indent=2)}\n".encode())
         with (

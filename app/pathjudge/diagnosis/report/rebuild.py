@@ -56,8 +56,9 @@ def rebuild_report(
         newest = session.scalar(listed_runs().with_only_columns(func.max(Run.id)))
     if newest is None:
         raise NotFoundError("No run is stored here. Is PATHJUDGE_HOME the same as for eval?")
-    outcomes, report = build_report(db, run_ids or [newest], analysis)
     if out:
         claim_for_report(out, exports=True)
+    outcomes, report = build_report(db, run_ids or [newest], analysis)
+    if out:
         write_report(db, outcomes, report, out, exports=True)
     return report

@@ -1,5 +1,8 @@
 """The shape of report.json. Keys are added, never removed or changed."""
 
+from collections.abc import Mapping
+from typing import TypeVar
+
 from pydantic import BaseModel, Field
 
 from pathjudge.diagnosis.report.declared import AnalysisRecord
@@ -19,6 +22,8 @@ from pathjudge.diagnosis.report.sections.plausibility import Plausibility
 from pathjudge.diagnosis.report.sections.record import RunRecord
 from pathjudge.diagnosis.report.sections.sample import SampleRecord
 from pathjudge.diagnosis.report.sections.subgroups import Pooled
+
+T = TypeVar("T")
 
 
 class Report(BaseModel):
@@ -52,6 +57,13 @@ class Report(BaseModel):
 
     def ranked(self) -> list[ModelReport]:
         return ranked(self.models)
+
+    def in_rank_order(self, by_model: Mapping[str, T]) -> list[tuple[str, T]]:
+        return [(m.name, by_model[m.name]) for m in self.ranked() if m.name in by_model]
+
+    def nothing_correct(self) -> bool:
+        """Then no model or kind of case does better than another, and the summary is short."""
+        return not any(model.counts.correct or model.headline.value for model in self.models)
 
     def lesser_warnings(self) -> list[str]:
         return self.warnings[len(self.plausibility.alarms) :]

@@ -1,9 +1,8 @@
-"""What a section is made of. It fills in only what it has."""
+"""What a section is made of. Its module hands it each piece with a decorator."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from collections.abc import Callable, Iterable
+from functools import reduce
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.render.drawing import Drawing
@@ -12,91 +11,84 @@ from pathjudge.render.table import Heading, ResultTable, headings
 if TYPE_CHECKING:
     from pathjudge.diagnosis.report.schema import Report
 
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., object])
+Decorator = Callable[[F], F]
 # `Report` is made of the sections' schemas, so they cannot import it.
 WholeReport: TypeAlias = "Report"
-Sentences = Callable[[WholeReport], Iterable[str]]
-T = TypeVar("T")
+Sentences = Callable[[WholeReport, T], Iterable[str]]
+Table = Callable[[WholeReport, T], ResultTable | None]
+
+Chapter = Literal["accuracy", "kinds", "judge", "controls", "cases", "methods", "supplement"]
+"""report.html has their headings. Under each, parts follow the order of their sections."""
+Topic = Literal["summary", "findings", "methods", "tests", "closing"]
+"""A `summary` is the sentences of one paragraph, and `findings` are one that needs some answer to
+be correct. `methods` are whole paragraphs, and `tests` are sentences for the last of them.
+`closing` lines end the terminal's output. None may claim more than its test has shown."""
 
 MODEL, BREAKDOWN = Heading("model", "Model"), headings(attribute="Attribute", value="Value")
-ROWS_OF_A_LISTING = 150
+_ROWS_OF_A_LISTING = 150
 
 
-class Chapter(StrEnum):
-    """The page's headings, in order. Under each, parts follow the order of their sections."""
-
-    ACCURACY = "Accuracy"
-    KINDS = "Kinds of cases"
-    JUDGE = "The judge"
-    CONTROLS = "Controls"
-    CASES = "Cases and outcomes"
-    METHODS = "Methods"
-    SUPPLEMENT = "Supplement"
-
-
-@dataclass(frozen=True)
-class TablePart:
-    """Exported as tables/NAME.*, unless it has no rows. Without a chapter it is only exported."""
-
-    name: str
-    make: Callable[[WholeReport], ResultTable | None]
+class Part(NamedTuple):
+    kind: str
+    make: Callable[..., Any]
+    name: str = ""
     chapter: Chapter | None = None
     most_rows: int | None = None
-    kind = "table"
 
 
-@dataclass(frozen=True)
-class FigurePart:
-    """Exported as figures/NAME.*, unless nothing is drawn. It needs a title and its small print."""
+class Section(Generic[T]):
+    """``key`` is its field of `Report`. Its functions get the report, and what is found there.
 
-    name: str
-    draw: Callable[[Drawing, WholeReport], None]
-    chapter: Chapter
-    kind = "figure"
+    While that is None they are not called, unless the section has to speak ``always``.
+    """
 
+    def __init__(self, key: str, *, always: bool = False) -> None:
+        self.key, self.always, self.parts = key, always, list[Part]()
 
-@dataclass(frozen=True)
-class TextPart:
-    """Paragraphs that only the page has. A note is in small print."""
+    def numbers(self, compute: Callable[[Study], T | None]) -> None:
+        self.parts.append(Part("numbers", lambda study: study.once(compute), self.key))
 
-    say: Sentences
-    chapter: Chapter
-    is_note: bool = False
-    kind = "text"
+    def warnings(self, warn: Callable[[Study, WholeReport], Iterable[str]]) -> None:
+        """Always called, since a warning may be about what is missing."""
+        self.parts.append(Part("warnings", warn))
 
+    def says(self, topic: Topic) -> Decorator[Sentences[T]]:
+        return self._adding(topic)
 
-@dataclass(frozen=True)
-class TemplatePart:
-    """For a layout that is no plain table. The template finds ``values`` in ``part.values``."""
+    def text(self, chapter: Chapter, *, is_note: bool = False) -> Decorator[Sentences[T]]:
+        """Paragraphs on the page. A note is in small print."""
+        return self._adding("note" if is_note else "text", "", chapter)
 
-    template: str
-    chapter: Chapter
-    values: Mapping[str, object] = field(default_factory=dict)
-    kind = "template"
+    def table(
+        self, name: str, chapter: Chapter | None, *, cut: bool = False
+    ) -> Decorator[Table[T]]:
+        """Exported as tables/NAME.*, unless it has no rows. The page may ``cut`` it short."""
+        return self._adding("table", name, chapter, _ROWS_OF_A_LISTING if cut else None)
 
+    def terminal(self, show: Callable[[WholeReport, T], Iterable[ResultTable]]) -> None:
+        self._adding("terminal")(show)
 
-def _nothing(*_: object) -> tuple[()]:
-    return ()
+    def figure(
+        self, name: str, chapter: Chapter
+    ) -> Decorator[Callable[[WholeReport, T, Drawing], None]]:
+        """Exported as figures/NAME.*, unless nothing is drawn. It needs a title and a note."""
+        return self._adding("figure", name, chapter)
 
+    def template(self, name: str, chapter: Chapter, **values: object) -> None:
+        """For a layout that is no plain table. The template finds these in ``values``."""
+        self.parts.append(Part("template", lambda: values, name, chapter))
 
-@dataclass(frozen=True, kw_only=True)
-class ReportSection:
-    numbers: Mapping[str, Callable[[Study], object]] = field(default_factory=dict)
-    """How to compute each of its fields of `Report`."""
-    warnings: Callable[[Study, WholeReport], Iterable[str]] = _nothing
-    summary: Sentences = _nothing
-    """One paragraph. Each sentence says what it rests on, and claims no more than its test."""
-    methods: Sentences = _nothing
-    """Paragraphs for a paper, which state only what this report did."""
-    tests: Sentences = _nothing
-    """Sentences for the last paragraph of the methods, which is on statistical tests."""
-    terminal: Callable[[WholeReport], Iterable[ResultTable]] = _nothing
-    parts: Sequence[TablePart | FigurePart | TextPart | TemplatePart] = ()
+    def _adding(self, kind: str, *place: Any) -> Callable[[F], F]:
+        def add(function: F) -> F:
+            def make(report: WholeReport, *more: object) -> object:
+                found = reduce(
+                    lambda at, name: at and getattr(at, name), self.key.split("."), report
+                )
+                return function(report, found, *more) if self.always or found is not None else ()
 
+            self.parts.append(Part(kind, make, *place))
+            return function
 
-def in_rank_order(report: WholeReport, by_model: Mapping[str, T]) -> list[tuple[str, T]]:
-    return [(m.name, by_model[m.name]) for m in report.ranked() if m.name in by_model]
-
-
-def nothing_correct(report: WholeReport) -> bool:
-    """Then no model or kind of case does better than another, and the summary is short."""
-    return not any(model.counts.correct or model.headline.value for model in report.models)
+        return add

@@ -51,7 +51,6 @@ class Study:
     analysis: Analysis
     groups: Mapping[str, Groups]
     """By attribute, without those that are withheld."""
-    withheld: list[str]
     rubric_shown: str | None
     """The version that the sample's pathologists read, where that is known."""
     _results: dict[object, object] = field(default_factory=dict, init=False)

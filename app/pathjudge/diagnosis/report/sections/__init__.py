@@ -1,47 +1,37 @@
 """The sections of a run's report, in the order in which they speak and stand on the page."""
 
-from pathjudge.diagnosis.report.sections import (
-    agreement,
-    caveats,
-    changes,
-    cohorts,
-    comparisons,
-    controls,
-    crossed,
-    difficulty,
-    disagreements,
-    errors,
-    giveaway,
-    groups,
-    leaderboard,
-    outcomes,
-    planning,
-    plausibility,
-    record,
-    sample,
-    scales,
-    subgroups,
+from importlib import import_module
+
+from pathjudge.diagnosis.report.section import Part, Topic, WholeReport
+
+_MODULES = (
+    "plausibility",
+    "outcomes",
+    "record",
+    "leaderboard",
+    "comparisons",
+    "sample",
+    "caveats",
+    "groups",
+    "controls",
+    "subgroups",
+    "crossed",
+    "cohorts",
+    "difficulty",
+    "agreement",
+    "planning",
+    "disagreements",
+    "changes",
+    "errors",
+    "giveaway",
 )
 
-SECTIONS = (
-    plausibility.SECTION,
-    record.SECTION,
-    outcomes.SECTION,
-    leaderboard.SECTION,
-    comparisons.SECTION,
-    sample.SECTION,
-    caveats.SECTION,
-    groups.SECTION,
-    controls.SECTION,
-    subgroups.SECTION,
-    crossed.SECTION,
-    cohorts.SECTION,
-    difficulty.SECTION,
-    agreement.SECTION,
-    scales.SECTION,
-    planning.SECTION,
-    disagreements.SECTION,
-    changes.SECTION,
-    errors.SECTION,
-    giveaway.SECTION,
-)
+
+def parts(*kinds: str) -> list[Part]:
+    """Those of the given kinds, or else all."""
+    sections = (import_module(f"{__name__}.{name}").section for name in _MODULES)
+    return [part for each in sections for part in each.parts if not kinds or part.kind in kinds]
+
+
+def said(report: WholeReport, topic: Topic) -> list[str]:
+    return [text for part in parts(topic) for text in part.make(report)]

@@ -1,35 +1,29 @@
-"""The judge against the pathologists, on right against wrong."""
+"""The judge against the pathologists, and the pathologists against each other."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import combinations
+from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import (
-    BREAKDOWN,
-    MODEL,
-    Chapter,
-    ReportSection,
-    TablePart,
-    WholeReport,
-    in_rank_order,
-)
+from pathjudge.diagnosis.report.section import BREAKDOWN, MODEL, Section, WholeReport
 from pathjudge.diagnosis.report.sections.disagreements import Disagreement, disagreements
-from pathjudge.diagnosis.report.sections.sample import GradedVerdict, graded_verdicts
-from pathjudge.diagnosis.report.sections.scales import (
-    AmongPathologists,
-    ThreeLevels,
-    among_pathologists,
-    three_levels,
+from pathjudge.diagnosis.report.sections.sample import (
+    GradedVerdict,
+    graded_verdicts,
+    sampled_answers,
 )
 from pathjudge.diagnosis.report.study import Study
+from pathjudge.diagnosis.results.outcomes import Outcomes
 from pathjudge.render.table import Heading, ResultTable, Value, headings
-from pathjudge.render.wording import spaced
+from pathjudge.render.wording import percent, spaced
 from pathjudge.scale import Level
-from pathjudge.stats.agreement import judge_agreement
+from pathjudge.stats.agreement import case_tables, judge_agreement, kappa, krippendorff_alpha
 from pathjudge.stats.estimate import Estimate
 
+_SCALE = tuple(Level)
 _COLUMNS = (
     *headings("count", n="Answers", cases="Cases"),
     Heading("observed", "Agreement, %", "share"),
@@ -60,6 +54,27 @@ class AgreementFigures(BaseModel):
     specificity: Estimate
 
 
+class ThreeLevels(BaseModel):
+    n: int
+    table: list[list[int]] = Field(
+        description="Counts. Rows: grade; columns: verdict; both correct, partial, incorrect."
+    )
+    kappa: Estimate
+    quadratic_kappa: Estimate
+
+
+class AmongPathologists(BaseModel):
+    """Before adjudication, on the distinct answers that two or more have graded. Unweighted."""
+
+    graders: int
+    n: int
+    cases: int
+    statistic: Literal["cohen_kappa", "krippendorff_alpha"]
+    observed: float = Field(description="The share of pairs of grades that agree, 0/1 scale.")
+    coefficient: Estimate
+    three_levels: Estimate
+
+
 class Agreement(AgreementFigures):
     provisional: bool = Field(description="The sample is not fully graded.")
     by_model: dict[str, AgreementFigures]
@@ -70,6 +85,10 @@ class Agreement(AgreementFigures):
     disagreements: list[Disagreement]
 
 
+section = Section[Agreement]("agreement")
+
+
+@section.numbers
 def _agreement(study: Study) -> Agreement | None:
     if not (rows := graded_verdicts(study)):
         return None
@@ -92,8 +111,8 @@ def _agreement(study: Study) -> Agreement | None:
         by_model={name: _figures(each) for name, each in by_model.items()},
         withheld_models=withheld,
         by=by,
-        three_levels=three_levels(rows),
-        pathologists=among_pathologists(study.outcomes),
+        three_levels=_three_levels(rows),
+        pathologists=_among_pathologists(study.outcomes),
         disagreements=disagreements(study, rows),
     )
 
@@ -137,6 +156,50 @@ def agreement_figures(
     )
 
 
+def _three_levels(rows: Sequence[GradedVerdict]) -> ThreeLevels:
+    settled = [
+        (row.position, _SCALE.index(row.grade), _SCALE.index(row.verdict), 1 / row.probability)
+        for row in rows
+        if row.grade
+    ]
+    cases, grades, verdicts, weights = np.array(settled).reshape(-1, 4).T
+    tables = case_tables(cases, grades, verdicts, weights, size=3)
+    counts = case_tables(cases, grades, verdicts, np.ones(len(cases)), size=3).sum(axis=0)
+    return ThreeLevels(
+        n=len(settled),
+        table=counts.astype(int).tolist(),
+        kappa=kappa(tables),
+        quadratic_kappa=kappa(tables, weighting="quadratic"),
+    )
+
+
+def _among_pathologists(outcomes: Outcomes) -> AmongPathologists | None:
+    shared = [(at, g.levels) for at, g in sampled_answers(outcomes) if g and len(g.levels) > 1]
+    if not shared:
+        return None
+    graders = {grader for _, levels in shared for grader in levels}
+    cases = [at for at, _ in shared]
+    three = [[_SCALE.index(levels[who]) for who in sorted(levels)] for _, levels in shared]
+    two = [[min(level, 1) for level in each] for each in three]
+
+    def coefficient(ratings: list[list[int]]) -> Estimate:
+        if len(graders) > 2:
+            return krippendorff_alpha(ratings, cases=cases)
+        first, second = np.array(ratings).T
+        return kappa(case_tables(np.array(cases), first, second, np.ones(len(cases)), size=3))
+
+    pairs = [a == b for each in two for a, b in combinations(each, 2)]
+    return AmongPathologists(
+        graders=len(graders),
+        n=len(shared),
+        cases=len(set(cases)),
+        statistic="krippendorff_alpha" if len(graders) > 2 else "cohen_kappa",
+        observed=sum(pairs) / len(pairs),
+        coefficient=coefficient(two),
+        three_levels=coefficient(three),
+    )
+
+
 def _cells(each: AgreementFigures) -> list[Value]:
     estimates = each.observed_interval, each.kappa, each.sensitivity, each.specificity
     return [each.n, each.cases, *estimates, each.kappa.reason]
@@ -152,39 +215,8 @@ def _note(found: Agreement) -> str:
     )
 
 
-def _by_model(report: WholeReport) -> ResultTable | None:
-    if (found := report.agreement) is None:
-        return None
-    rows = [[name, *_cells(each)] for name, each in in_rank_order(report, found.by_model)]
-    withheld = "".join(
-        f" {name} is left out: {why}." for name, why in found.withheld_models.items()
-    )
-    return ResultTable(
-        "The judge against pathologists",
-        [MODEL, *_COLUMNS],
-        [["(all models)", *_cells(found)], *rows] if len(rows) > 1 else rows,
-        _note(found) + withheld,
-    )
-
-
-def _by_attribute(report: WholeReport) -> ResultTable | None:
-    if (found := report.agreement) is None:
-        return None
-    return ResultTable(
-        "The judge against pathologists, by attribute",
-        [*BREAKDOWN, *_COLUMNS],
-        [
-            [spaced(attribute), value, *_cells(each)]
-            for attribute, values in found.by.items()
-            for value, each in values.items()
-        ],
-        f"Exploratory. {_note(found)}",
-    )
-
-
-def _two_by_two(report: WholeReport) -> ResultTable | None:
-    if (found := report.agreement) is None:
-        return None
+@section.table("agreement-table", "judge")
+def _two_by_two(report: WholeReport, found: Agreement) -> ResultTable:
     tables = {"": found.table}
     if found.weighted_table != found.table:
         tables[", weighted"] = found.weighted_table
@@ -199,11 +231,56 @@ def _two_by_two(report: WholeReport) -> ResultTable | None:
     return ResultTable("Grades and verdicts", columns, rows, "One answer for each case and model.")
 
 
-SECTION = ReportSection(
-    numbers={"agreement": _agreement},
-    parts=[
-        TablePart("agreement-table", _two_by_two, Chapter.JUDGE),
-        TablePart("agreement", _by_model, Chapter.JUDGE),
-        TablePart("agreement-by-attribute", _by_attribute, Chapter.SUPPLEMENT),
-    ],
-)
+@section.table("agreement", "judge")
+def _by_model(report: WholeReport, found: Agreement) -> ResultTable:
+    rows = [[name, *_cells(each)] for name, each in report.in_rank_order(found.by_model)]
+    withheld = "".join(
+        f" {name} is left out: {why}." for name, why in found.withheld_models.items()
+    )
+    return ResultTable(
+        "The judge against pathologists",
+        [MODEL, *_COLUMNS],
+        [["(all models)", *_cells(found)], *rows] if len(rows) > 1 else rows,
+        _note(found) + withheld,
+    )
+
+
+@section.table("agreement-by-attribute", "supplement")
+def _by_attribute(report: WholeReport, found: Agreement) -> ResultTable:
+    return ResultTable(
+        "The judge against pathologists, by attribute",
+        [*BREAKDOWN, *_COLUMNS],
+        [
+            [spaced(attribute), value, *_cells(each)]
+            for attribute, values in found.by.items()
+            for value, each in values.items()
+        ],
+        f"Exploratory. {_note(found)}",
+    )
+
+
+@section.table("agreement-scales", "judge")
+def _scales(report: WholeReport, found: Agreement) -> ResultTable:
+    three, judge = found.three_levels, "Judge and pathologists"
+    lines: list[tuple[str, str, str, int, Estimate]] = [
+        (judge, "correct or not", "κ", found.n, found.kappa),
+        (judge, "three levels", "κ", three.n, three.kappa),
+        (judge, "three levels", "quadratic κ", three.n, three.quadratic_kappa),
+    ]
+    note = f"The three levels are {', '.join(Level)}. No answer has grades from two pathologists."
+    if among := found.pathologists:
+        who = f"{among.graders} pathologists"
+        name = "κ" if among.statistic == "cohen_kappa" else "Krippendorff's α"
+        lines.append((who, "correct or not", name, among.n, among.coefficient))
+        lines.append((who, "three levels", name, among.n, among.three_levels))
+        note = (
+            "Pathologists are compared before adjudication, unweighted, on distinct answers. "
+            f"They agree on correct or not in {percent(among.observed)} of pairs of grades."
+        )
+    columns = [
+        *headings(raters="Raters", scale="Scale", statistic="Statistic"),
+        *(Heading("n", "Answers", "count"), Heading("value", "Value", "coefficient")),
+        Heading("remark", "Remark", "prose"),
+    ]
+    rows: list[list[Value]] = [[*line, line[-1].reason] for line in lines]
+    return ResultTable("Agreement on each scale", columns, rows, note)

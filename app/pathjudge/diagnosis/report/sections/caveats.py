@@ -7,13 +7,16 @@ from pathjudge.diagnosis.cases.groups import group_cases
 from pathjudge.diagnosis.frozen import lane_model
 from pathjudge.diagnosis.judging.jury import is_split
 from pathjudge.diagnosis.report.kinds import caveats_of_kinds
-from pathjudge.diagnosis.report.section import ReportSection, WholeReport
+from pathjudge.diagnosis.report.section import Section, WholeReport
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.outcomes import Outcomes
 from pathjudge.tabular.groups import NOT_STATED
 from pathjudge.text import plural
 
+section = Section[list[str]]("warnings")
 
+
+@section.warnings
 def _warnings(study: Study, report: WholeReport) -> list[str]:
     return [*_of_servers(report), *of_judges(study.outcomes), *_of_cases(study.outcomes)]
 
@@ -59,6 +62,3 @@ def _of_cases(outcomes: Outcomes) -> Iterator[str]:
             f"There is more than one case from {plural(repeated, 'patient')}. Intervals treat "
             "cases as independent, so they may be too narrow."
         )
-
-
-SECTION = ReportSection(warnings=_warnings)

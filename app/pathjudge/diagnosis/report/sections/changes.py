@@ -12,19 +12,13 @@ from pathjudge.diagnosis.frozen import lane_model, listed_runs, run_lanes, run_r
 from pathjudge.diagnosis.grading.reviews import ReviewKind
 from pathjudge.diagnosis.judging.jury import jury_key
 from pathjudge.diagnosis.judging.prompt import rubric_version
-from pathjudge.diagnosis.report.section import (
-    MODEL,
-    ROWS_OF_A_LISTING,
-    Chapter,
-    ReportSection,
-    TablePart,
-    WholeReport,
-)
+from pathjudge.diagnosis.report.section import MODEL, Section, WholeReport
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.answers import judges_reason, read_answers
 from pathjudge.diagnosis.results.outcomes import Outcomes, Result, load_outcomes
+from pathjudge.diagnosis.results.scores import is_judged
 from pathjudge.render.table import Heading, ResultTable, headings
-from pathjudge.scale import Level, Outcome
+from pathjudge.scale import Level
 
 _RUNS_SEARCHED = 50
 
@@ -45,6 +39,10 @@ class Changes(BaseModel):
     changed: list[Change]
 
 
+section = Section[Changes]("changes")
+
+
+@section.numbers
 def _changes(study: Study) -> Changes | None:
     """Against the dataset's last run of any of these models under other judges or rules."""
     db, outcomes, run = study.db, study.outcomes, study.outcomes.run
@@ -72,10 +70,7 @@ def _changes(study: Study) -> Changes | None:
 
 
 def _verdict(result: Result) -> Level | None:
-    judged = (
-        result.item and result.outcome is not Outcome.UNRESOLVED and not result.resolved_by_grade
-    )
-    return Level(result.outcome) if judged else None
+    return Level(result.outcome) if is_judged(result) else None
 
 
 def _compare(db: Database, old: Outcomes, new: Outcomes) -> Changes | None:
@@ -115,6 +110,7 @@ def rubric_shown(session: Session, outcomes: Outcomes) -> str | None:
     return None
 
 
+@section.warnings
 def _warnings(study: Study, report: WholeReport) -> Iterator[str]:
     if since := report.changes:
         yield (
@@ -130,9 +126,8 @@ def _warnings(study: Study, report: WholeReport) -> Iterator[str]:
         )
 
 
-def _table(report: WholeReport) -> ResultTable | None:
-    if (found := report.changes) is None:
-        return None
+@section.table("changes", "supplement", cut=True)
+def _table(report: WholeReport, found: Changes) -> ResultTable:
     columns = [
         *(Heading("case_id", "Case"), MODEL),
         *headings("prose", reference="Reference", answer="Answer"),
@@ -141,10 +136,3 @@ def _table(report: WholeReport) -> ResultTable | None:
     title = f"Verdicts that changed since run {found.since_run}"
     note = "The same answers, under another judge or rubric. The reason is the new verdict's."
     return ResultTable.of(title, columns, map(vars, found.changed), note)
-
-
-SECTION = ReportSection(
-    numbers={"changes": _changes},
-    warnings=_warnings,
-    parts=[TablePart("changes", _table, Chapter.SUPPLEMENT, ROWS_OF_A_LISTING)],
-)

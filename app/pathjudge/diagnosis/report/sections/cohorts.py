@@ -7,17 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import (
-    MODEL,
-    Chapter,
-    FigurePart,
-    ReportSection,
-    TablePart,
-    TextPart,
-    WholeReport,
-    in_rank_order,
-    nothing_correct,
-)
+from pathjudge.diagnosis.report.section import MODEL, Section, WholeReport
 from pathjudge.diagnosis.report.sections.subgroups import pooled_scores
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.render import plots
@@ -80,6 +70,10 @@ class Cohorts(BaseModel):
     by_model: dict[str, list[CohortComparison]] = Field(description="Exploratory.")
 
 
+section = Section[Cohorts]("cohorts")
+
+
+@section.numbers
 def _compare(study: Study) -> Cohorts | None:
     cohorts = {name: each & study.pool.cases for name, each in study.cohorts.items()}
     cohorts.pop(NOT_STATED, None)
@@ -152,9 +146,8 @@ def _margin_notice(report: WholeReport) -> str:
     return f"The margin of ±{100 * report.cohorts.margin:g} points {when} declared beforehand."
 
 
-def _summary(report: WholeReport) -> Iterator[str]:
-    if (cohorts := report.cohorts) is None or nothing_correct(report):
-        return
+@section.says("findings")
+def _summary(report: WholeReport, cohorts: Cohorts) -> Iterator[str]:
     attribute, pairs = spaced(cohorts.attribute), cohorts.comparisons
     if not pairs:
         yield f"Too few cases to compare by {attribute}: it takes two cohorts of {FEWEST}."
@@ -228,8 +221,9 @@ def _finding(cohorts: Cohorts, pair: CohortComparison) -> Iterator[str]:
         yield f"The adjustment leaves out {plural(pair.excluded_cases, 'case')}."
 
 
-def _tests(report: WholeReport) -> Iterator[str]:
-    if (cohorts := report.cohorts) and cohorts.comparisons:
+@section.says("tests")
+def _tests(report: WholeReport, cohorts: Cohorts) -> Iterator[str]:
+    if cohorts.comparisons:
         within = f" within each {spaced(cohorts.adjusted_for)}" if cohorts.adjusted_for else ""
         yield (
             f"Cohorts by {spaced(cohorts.attribute)} ({pooled_scores(report)}) were compared"
@@ -238,44 +232,9 @@ def _tests(report: WholeReport) -> Iterator[str]:
         )
 
 
-def _too_few(report: WholeReport) -> Iterator[str]:
-    if report.cohorts and report.cohorts.too_few:
-        yield f"Too few cases to test: {', '.join(report.cohorts.too_few)}."
-
-
-def _record(pair: CohortComparison, model: str | None = None) -> Record:
-    return vars(pair) | {
-        "model": model,
-        "verdict": verdict(pair.verdict),
-        "excluded_cases": pair.excluded_cases or None,
-        "excluded_strata": listed(pair.excluded_strata, len(pair.excluded_strata)) or None,
-    }
-
-
-def _table(report: WholeReport) -> ResultTable | None:
-    if (found := report.cohorts) is None:
-        return None
-    note = (
-        f"With 95% intervals ({pooled_scores(report)}). Cohorts are comparable within any margin "
-        f"from the smallest, in points. {_margin_notice(report)}"
-    )
-    title = f"Differences by {spaced(found.attribute)}"
-    return ResultTable.of(title, _COLUMNS, map(_record, found.comparisons), note)
-
-
-def _by_model(report: WholeReport) -> ResultTable | None:
-    if (found := report.cohorts) is None or len(found.by_model) < 2:
-        return None
-    return ResultTable.of(
-        f"Differences by {spaced(found.attribute)}, for each model",
-        [MODEL, *_COLUMNS],
-        (_record(p, name) for name, pairs in in_rank_order(report, found.by_model) for p in pairs),
-        f"Exploratory ({report.pooled.basis}); Holm's adjustment is within each model.",
-    )
-
-
-def _figure(drawing: Drawing, report: WholeReport) -> None:
-    if not (cohorts := report.cohorts) or not cohorts.comparisons:
+@section.figure("cohorts", "kinds")
+def _figure(report: WholeReport, cohorts: Cohorts, drawing: Drawing) -> None:
+    if not cohorts.comparisons:
         return
     drawing.title = f"Differences by {spaced(cohorts.attribute)}"
     rows = [
@@ -306,14 +265,38 @@ def _figure(drawing: Drawing, report: WholeReport) -> None:
     )
 
 
-SECTION = ReportSection(
-    numbers={"cohorts": _compare},
-    summary=_summary,
-    tests=_tests,
-    parts=[
-        FigurePart("cohorts", _figure, Chapter.KINDS),
-        TablePart("cohorts", _table, Chapter.KINDS),
-        TextPart(_too_few, Chapter.KINDS, is_note=True),
-        TablePart("cohorts-by-model", _by_model),
-    ],
-)
+def _record(pair: CohortComparison, model: str | None = None) -> Record:
+    return vars(pair) | {
+        "model": model,
+        "verdict": verdict(pair.verdict),
+        "excluded_cases": pair.excluded_cases or None,
+        "excluded_strata": listed(pair.excluded_strata, len(pair.excluded_strata)) or None,
+    }
+
+
+@section.table("cohorts", "kinds")
+def _table(report: WholeReport, found: Cohorts) -> ResultTable:
+    note = (
+        f"With 95% intervals ({pooled_scores(report)}). Cohorts are comparable within any margin "
+        f"from the smallest, in points. {_margin_notice(report)}"
+    )
+    title = f"Differences by {spaced(found.attribute)}"
+    return ResultTable.of(title, _COLUMNS, map(_record, found.comparisons), note)
+
+
+@section.table("cohorts-by-model", None)
+def _by_model(report: WholeReport, found: Cohorts) -> ResultTable | None:
+    if len(found.by_model) < 2:
+        return None
+    return ResultTable.of(
+        f"Differences by {spaced(found.attribute)}, for each model",
+        [MODEL, *_COLUMNS],
+        (_record(p, name) for name, pairs in report.in_rank_order(found.by_model) for p in pairs),
+        f"Exploratory ({report.pooled.basis}); Holm's adjustment is within each model.",
+    )
+
+
+@section.text("kinds", is_note=True)
+def _too_few(report: WholeReport, found: Cohorts) -> Iterator[str]:
+    if found.too_few:
+        yield f"Too few cases to test: {', '.join(found.too_few)}."

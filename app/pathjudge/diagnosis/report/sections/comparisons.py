@@ -6,14 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import (
-    Chapter,
-    FigurePart,
-    ReportSection,
-    TablePart,
-    WholeReport,
-    nothing_correct,
-)
+from pathjudge.diagnosis.report.section import Section, WholeReport
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.scores import Basis, Scores
 from pathjudge.render import plots
@@ -64,8 +57,14 @@ class Comparison(BaseModel):
 C = TypeVar("C", bound=Comparison)
 
 
+section = Section[list[Comparison]]("comparisons")
+
+
 def every_pair(study: Study) -> list[Comparison]:
     return compare_models(study.scores, study.awaited)
+
+
+section.numbers(every_pair)
 
 
 def compare_models(scores: Mapping[str, Scores], awaited: Mapping[str, int]) -> list[Comparison]:
@@ -123,16 +122,17 @@ def oriented(comparisons: Sequence[Comparison], a: str, b: str) -> Comparison:
     return found.model_copy(update={"a": a, "b": b, "difference": difference})
 
 
-def _summary(report: WholeReport) -> Iterator[str]:
+@section.says("findings")
+def _summary(report: WholeReport, found: list[Comparison]) -> Iterator[str]:
     first, *others = (model.name for model in report.ranked())
-    if not others or nothing_correct(report):
+    if not others:
         return
-    pairs = {name: oriented(report.comparisons, first, name) for name in others}
+    pairs = {name: oriented(found, first, name) for name in others}
     untested = [name for name in others if pairs[name].p is None]
     behind = [name for name in others if pairs[name].lead > 0]
     ahead = [name for name in others if pairs[name].lead < 0]
     tied = [name for name in others if name not in {*untested, *behind, *ahead}]
-    if tied and len(tied) == len(others) and not wins(report.comparisons):
+    if tied and len(tied) == len(others) and not wins(found):
         yield f"The {len(tied) + 1} models are not distinguishable from one another."
     elif tied:
         yield (
@@ -156,8 +156,9 @@ def _summary(report: WholeReport) -> Iterator[str]:
         yield "The comparisons are provisional."
 
 
-def _tests(report: WholeReport) -> Iterator[str]:
-    if not report.comparisons:
+@section.says("tests")
+def _tests(report: WholeReport, found: list[Comparison]) -> Iterator[str]:
+    if not found:
         return
     unjudged = {
         m.name: m.counts.no_answer + m.counts.unresolved + m.resolved_by_grade
@@ -168,29 +169,31 @@ def _tests(report: WholeReport) -> Iterator[str]:
         "a normal test of the differences in corrected scores"
         if pair.basis == "corrected" and not {pair.a, pair.b} <= exact
         else "McNemar's exact test (Bonett–Price interval)"
-        for pair in report.comparisons
+        for pair in found
     }
     yield (
         f"Models were compared in pairs on the same cases by {' or '.join(sorted(tests))}, "
-        f"with Holm's adjustment over {plural(len(report.comparisons), 'pair')} at 0.05."
+        f"with Holm's adjustment over {plural(len(found), 'pair')} at 0.05."
     )
 
 
-def _table(report: WholeReport) -> ResultTable:
+@section.table("comparisons", "supplement")
+def _table(report: WholeReport, found: list[Comparison]) -> ResultTable:
     order = [model.name for model in report.ranked()]
     return ResultTable.of(
         "Every pair of models",
         [*headings(a="Model", b="Against"), *TEST_COLUMNS],
-        (vars(oriented(report.comparisons, a, b)) for a, b in combinations(order, 2)),
+        (vars(oriented(found, a, b)) for a, b in combinations(order, 2)),
         f"On the cases resolved for both. {UNADJUSTED}",
     )
 
 
-def _figure(drawing: Drawing, report: WholeReport) -> None:
+@section.figure("pairs", "accuracy")
+def _figure(report: WholeReport, found: list[Comparison], drawing: Drawing) -> None:
     drawing.title, names = "Every pair of models", [model.name for model in report.ranked()]
     if len(names) < 2:
         return
-    bases = {pair.basis for pair in report.comparisons}
+    bases = {pair.basis for pair in found}
 
     def tile(pair: Comparison) -> Tile:
         text = points(pair.difference.value) + "*" * (len(bases) > 1 and pair.basis != "corrected")
@@ -207,25 +210,11 @@ def _figure(drawing: Drawing, report: WholeReport) -> None:
         drawing,
         [f"{number}. {name}" for number, name in enumerate(names, 1)],
         [str(number) for number in range(1, len(names) + 1)],
-        [
-            [blank if a == b else tile(oriented(report.comparisons, a, b)) for b in names]
-            for a in names
-        ],
+        [[blank if a == b else tile(oriented(found, a, b)) for b in names] for a in names],
     )
     drawing.note(
         f"Row minus column in points of {min(bases)} accuracy, over p after Holm's adjustment. "
         "Pairs that differ are filled and bold."
         + " *Judge-scored." * (len(bases) > 1)
-        + " †Provisional." * any(pair.provisional for pair in report.comparisons)
+        + " †Provisional." * any(pair.provisional for pair in found)
     )
-
-
-SECTION = ReportSection(
-    numbers={"comparisons": every_pair},
-    summary=_summary,
-    tests=_tests,
-    parts=[
-        FigurePart("pairs", _figure, Chapter.ACCURACY),
-        TablePart("comparisons", _table, Chapter.SUPPLEMENT),
-    ],
-)

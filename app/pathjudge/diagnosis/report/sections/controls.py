@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import Chapter, ReportSection, TablePart, WholeReport
+from pathjudge.diagnosis.report.section import Section, WholeReport
 from pathjudge.diagnosis.report.sections.comparisons import (
     TEST_COLUMNS,
     Comparison,
@@ -21,14 +21,19 @@ class Controls(BaseModel):
     giveaway: Giveaway | None
 
 
+section = Section[Controls]("controls")
+
+
+@section.numbers
 def _controls(study: Study) -> Controls:
     pairs = (study.analysis.image_controls or {}).items()
     images = [oriented(study.once(every_pair), seeing, blind) for seeing, blind in pairs]
     return Controls(images=images, giveaway=given_away(study))
 
 
-def _summary(report: WholeReport) -> Iterator[str]:
-    for pair in report.controls.images:
+@section.says("summary")
+def _summary(report: WholeReport, found: Controls) -> Iterator[str]:
+    for pair in found.images:
         if pair.lead:
             higher = "higher" if pair.lead > 0 else "lower"
             yield f"{pair.a} scores {higher} with the images than without: {pair.evidence()}."
@@ -36,17 +41,11 @@ def _summary(report: WholeReport) -> Iterator[str]:
             yield f"There is no evidence that {pair.a} gains from the images: {pair.evidence()}."
 
 
-def _table(report: WholeReport) -> ResultTable:
+@section.table("image-controls", "controls")
+def _table(report: WholeReport, found: Controls) -> ResultTable:
     return ResultTable.of(
         "With and without the images",
         [*headings(with_images="With", without_images="Without"), *TEST_COLUMNS],
-        (vars(p) | {"with_images": p.a, "without_images": p.b} for p in report.controls.images),
+        (vars(p) | {"with_images": p.a, "without_images": p.b} for p in found.images),
         "Paired on the same cases. Holm's adjustment is over all pairs of models.",
     )
-
-
-SECTION = ReportSection(
-    numbers={"controls": _controls},
-    summary=_summary,
-    parts=[TablePart("image-controls", _table, Chapter.CONTROLS)],
-)

@@ -4,20 +4,12 @@ from collections import defaultdict
 
 from pydantic import BaseModel
 
-from pathjudge.diagnosis.report.section import (
-    BREAKDOWN,
-    Chapter,
-    ReportSection,
-    TablePart,
-    TemplatePart,
-    WholeReport,
-)
+from pathjudge.diagnosis.report.section import BREAKDOWN, Section, WholeReport
 from pathjudge.diagnosis.report.sections.errors import behaviour_attribute
 from pathjudge.diagnosis.report.sections.subgroups import (
     CELL_COLUMNS,
     EXPLORATORY,
     cell_rows,
-    whose,
 )
 from pathjudge.diagnosis.report.study import Cell, PooledCell, Study
 from pathjudge.render.table import ResultTable, headings
@@ -34,6 +26,10 @@ class Crossed(BaseModel):
     cells: list[CrossedCell]
 
 
+section = Section[list[Crossed]]("crossed")
+
+
+@section.numbers
 def _crossed(study: Study) -> list[Crossed]:
     pairs = [
         (study.analysis.adjust_for or "organ", study.cohort_attribute),
@@ -60,10 +56,11 @@ def _cross(study: Study, first: str, second: str) -> Crossed:
     return Crossed(attributes=(first, second), cells=cells)
 
 
-def _table(report: WholeReport) -> ResultTable:
+@section.table("crossed", None)
+def _table(report: WholeReport, found: list[Crossed]) -> ResultTable:
     rows = [
         [each.attributes[0], cell.values[0], each.attributes[1], cell.values[1], *row]
-        for each in report.crossed
+        for each in found
         for cell in each.cells
         for row in cell_rows(report, cell.models, cell.pooled)
     ]
@@ -82,10 +79,4 @@ def _grid(crossed: Crossed) -> dict[str, dict[str, PooledCell]]:
     return rows
 
 
-SECTION = ReportSection(
-    numbers={"crossed": _crossed},
-    parts=[
-        TablePart("crossed", _table),
-        TemplatePart("crossed.html", Chapter.SUPPLEMENT, {"whose": whose, "grid": _grid}),
-    ],
-)
+section.template("crossed.html", "supplement", grid=_grid)

@@ -5,18 +5,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import (
-    MODEL,
-    Chapter,
-    FigurePart,
-    ReportSection,
-    TablePart,
-    TextPart,
-    WholeReport,
-    in_rank_order,
-    nothing_correct,
-)
-from pathjudge.diagnosis.report.sections.subgroups import pooled_scores, whose
+from pathjudge.diagnosis.report.section import MODEL, Section, WholeReport
+from pathjudge.diagnosis.report.sections.subgroups import pooled_scores
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.analysis import Analysis
 from pathjudge.render import plots
@@ -70,6 +60,10 @@ class Difficulty(Trend):
     by_model: dict[str, Trend] = Field(description="Exploratory.")
 
 
+section = Section[Difficulty]("difficulty")
+
+
+@section.numbers
 def _across_levels(study: Study) -> Difficulty | None:
     groups = dict(study.groups.get("difficulty", {}))
     groups.pop(NOT_STATED, None)
@@ -127,16 +121,10 @@ def _trend(scores: Floats, levels: Mapping[str, Flags]) -> Trend:
     )
 
 
-def _untested(report: WholeReport) -> Iterator[str]:
-    if report.difficulty and report.difficulty.reason:
-        yield f"The shape across difficulty is not tested: {report.difficulty.reason}."
-
-
-def _summary(report: WholeReport) -> Iterator[str]:
-    if (found := report.difficulty) is None or nothing_correct(report):
-        return
+@section.says("findings")
+def _summary(report: WholeReport, found: Difficulty) -> Iterator[str]:
     if found.reason:
-        yield from _untested(report)
+        yield from _untested(report, found)
         return
     tested = [level for level in found.levels if not level.too_few]
     figures = ", ".join(f"{level.name} {percent(level.accuracy.value)}" for level in tested)
@@ -166,38 +154,18 @@ def _moves(steps: Sequence[Step]) -> str:
     )
 
 
-def _tests(report: WholeReport) -> Iterator[str]:
-    if report.difficulty and report.difficulty.steps:
+@section.says("tests")
+def _tests(report: WholeReport, found: Difficulty) -> Iterator[str]:
+    if found.steps:
         yield (
             "Accuracy counts as non-monotonic in difficulty only if both a rise and a fall are "
             "significant after Bonferroni's adjustment over the pairs of levels."
         )
 
 
-def _table(report: WholeReport) -> ResultTable | None:
-    if (found := report.difficulty) is None or not found.levels:
-        return None
-    trends = [(f"({whose(report)})", found)] if len(found.by_model) > 1 else []
-    return ResultTable(
-        "Accuracy across difficulty",
-        [
-            MODEL,
-            *(Heading(f"level {each.name}", f"{each.name}, %", "share") for each in found.levels),
-            Heading("p", "p, rise and fall", "p"),
-        ],
-        [
-            [name, *(level.accuracy for level in trend.levels), trend.p]
-            for name, trend in [*trends, *in_rank_order(report, found.by_model)]
-        ],
-        f"Means of the {report.pooled.basis} scores of the whole study, with 95% intervals. Levels "
-        "of fewer than 30 cases stay out of the test."
-        + " Tests of single models are exploratory."
-        * bool(trends),
-    )
-
-
-def _figure(drawing: Drawing, report: WholeReport) -> None:
-    if not (found := report.difficulty) or not found.levels:
+@section.figure("difficulty", "kinds")
+def _figure(report: WholeReport, found: Difficulty, drawing: Drawing) -> None:
+    if not found.levels:
         return
     drawing.title = "Accuracy across difficulty"
     others = list(found.by_model.values()) if len(found.by_model) > 1 else []
@@ -216,13 +184,30 @@ def _figure(drawing: Drawing, report: WholeReport) -> None:
     )
 
 
-SECTION = ReportSection(
-    numbers={"difficulty": _across_levels},
-    summary=_summary,
-    tests=_tests,
-    parts=[
-        FigurePart("difficulty", _figure, Chapter.KINDS),
-        TablePart("difficulty", _table, Chapter.KINDS),
-        TextPart(_untested, Chapter.KINDS, is_note=True),
-    ],
-)
+@section.table("difficulty", "kinds")
+def _table(report: WholeReport, found: Difficulty) -> ResultTable | None:
+    if not found.levels:
+        return None
+    trends = [(f"({report.pooled.whose})", found)] if len(found.by_model) > 1 else []
+    return ResultTable(
+        "Accuracy across difficulty",
+        [
+            MODEL,
+            *(Heading(f"level {each.name}", f"{each.name}, %", "share") for each in found.levels),
+            Heading("p", "p, rise and fall", "p"),
+        ],
+        [
+            [name, *(level.accuracy for level in trend.levels), trend.p]
+            for name, trend in [*trends, *report.in_rank_order(found.by_model)]
+        ],
+        f"Means of the {report.pooled.basis} scores of the whole study, with 95% intervals. Levels "
+        "of fewer than 30 cases stay out of the test."
+        + " Tests of single models are exploratory."
+        * bool(trends),
+    )
+
+
+@section.text("kinds", is_note=True)
+def _untested(report: WholeReport, found: Difficulty) -> Iterator[str]:
+    if found.reason:
+        yield f"The shape across difficulty is not tested: {found.reason}."

@@ -1,17 +1,11 @@
-"""The answers on which the judge and pathologists differ. They are `agreement.disagreements`."""
+"""The answers on which the judge and pathologists differ."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import (
-    ROWS_OF_A_LISTING,
-    Chapter,
-    ReportSection,
-    TablePart,
-    WholeReport,
-)
+from pathjudge.diagnosis.report.section import Section, WholeReport
 from pathjudge.diagnosis.report.sections.sample import GradedVerdict
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.answers import judges_reason, read_answers
@@ -28,6 +22,9 @@ class Disagreement(BaseModel):
     grade: Level | None = Field(description="Null if graders agree only that it is not correct.")
     changes_score: bool = Field(description="False between `partial` and `incorrect`.")
     reason: str
+
+
+section = Section[list[Disagreement]]("agreement.disagreements")
 
 
 def disagreements(study: Study, rows: Sequence[GradedVerdict]) -> list[Disagreement]:
@@ -56,7 +53,8 @@ def disagreements(study: Study, rows: Sequence[GradedVerdict]) -> list[Disagreem
     ]
 
 
-def _table(report: WholeReport) -> ResultTable:
+@section.table("disagreements", "supplement", cut=True)
+def _table(report: WholeReport, found: list[Disagreement]) -> ResultTable:
     columns = [
         Heading("case_id", "Case"),
         *headings("prose", models="Models", reference="Reference", answer="Answer"),
@@ -65,12 +63,7 @@ def _table(report: WholeReport) -> ResultTable:
     ]
     records = (
         vars(each) | {"models": "; ".join(each.models), "grade": each.grade or "not correct"}
-        for each in (report.agreement.disagreements if report.agreement else ())
+        for each in found
     )
     note = "Within the sample. Those that change a score come first."
     return ResultTable.of("Where the judge and pathologists disagree", columns, records, note)
-
-
-SECTION = ReportSection(
-    parts=[TablePart("disagreements", _table, Chapter.SUPPLEMENT, ROWS_OF_A_LISTING)]
-)

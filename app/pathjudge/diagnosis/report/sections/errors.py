@@ -4,15 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import (
-    ROWS_OF_A_LISTING,
-    Chapter,
-    ReportSection,
-    TablePart,
-    WholeReport,
-    nothing_correct,
-)
-from pathjudge.diagnosis.report.sections.subgroups import whose
+from pathjudge.diagnosis.report.section import Section, WholeReport
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.outcomes import Result
 from pathjudge.render.table import Heading, ResultTable
@@ -36,6 +28,10 @@ class Errors(BaseModel):
     behaviour: str | None = Field(description="The attribute that says benign or malignant.")
 
 
+section = Section[Errors]("errors")
+
+
+@section.numbers
 def _errors(study: Study) -> Errors:
     behaviour = behaviour_attribute(study)
     telling = "organ", study.cohort_attribute, "difficulty", behaviour
@@ -69,11 +65,9 @@ def _is_miss(result: Result) -> bool:
     return result.outcome not in (Outcome.CORRECT, Outcome.UNRESOLVED)
 
 
-def _summary(report: WholeReport) -> Iterator[str]:
-    if nothing_correct(report):
-        return
-    attribute = report.errors.behaviour
-    by = report.pooled.by[attribute] if attribute else {}
+@section.says("findings")
+def _summary(report: WholeReport, found: Errors) -> Iterator[str]:
+    by = report.pooled.by[found.behaviour] if found.behaviour else {}
     cells = {key: cell for value, cell in by.items() if (key := group_key(value)) in _BEHAVIOURS}
     if cells and not any(cell.too_few for cell in cells.values()):
         shares = {key: c.corrected.value if c.corrected else None for key, c in cells.items()}
@@ -82,14 +76,15 @@ def _summary(report: WholeReport) -> Iterator[str]:
         benign, malignant = (percent(shares[key]) for key in _BEHAVIOURS)
         yield (
             f"Accuracy is {benign} on benign and {malignant} on malignant cases "
-            f"({'corrected' if corrected else 'judge-scored'}, {whose(report)}; exploratory)."
+            f"({'corrected' if corrected else 'judge-scored'}, {report.pooled.whose}; exploratory)."
         )
-    if len(report.models) > 1 and (missed := len(report.errors.missed_by_all)):
+    if len(report.models) > 1 and (missed := len(found.missed_by_all)):
         yield f"Every model misses the same {plural(missed, 'case')}, of {report.cases:,}."
 
 
-def _table(report: WholeReport) -> ResultTable:
-    cases = report.errors.missed_by_all
+@section.table("missed", "supplement", cut=True)
+def _table(report: WholeReport, found: Errors) -> ResultTable:
+    cases = found.missed_by_all
     attributes = list(dict.fromkeys(name for case in cases for name in case.attributes))
     return ResultTable(
         "Cases that every model misses",
@@ -101,10 +96,3 @@ def _table(report: WholeReport) -> ResultTable:
         "No answer is correct by its grade or, where it has none, by its verdict. Check these "
         "references first.",
     )
-
-
-SECTION = ReportSection(
-    numbers={"errors": _errors},
-    summary=_summary,
-    parts=[TablePart("missed", _table, Chapter.SUPPLEMENT, ROWS_OF_A_LISTING)],
-)

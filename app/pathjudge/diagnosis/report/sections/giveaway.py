@@ -1,17 +1,10 @@
-"""The cases whose context names the diagnosis. Its numbers are `controls.giveaway`."""
+"""The cases whose context names the diagnosis."""
 
 from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from pathjudge.diagnosis.report.section import (
-    MODEL,
-    Chapter,
-    ReportSection,
-    TablePart,
-    WholeReport,
-    nothing_correct,
-)
+from pathjudge.diagnosis.report.section import MODEL, Section, WholeReport
 from pathjudge.diagnosis.report.study import Cell, Study
 from pathjudge.render.table import Heading, ResultTable, Value, headings
 from pathjudge.render.wording import percent
@@ -26,6 +19,9 @@ class Giveaway(BaseModel):
     within: dict[str, Cell]
 
 
+section = Section[Giveaway]("controls.giveaway")
+
+
 def given_away(study: Study) -> Giveaway | None:
     cases = study.outcomes.cases
     if not (positions := [at for at, case in enumerate(cases) if case.giveaway]):
@@ -38,9 +34,8 @@ def given_away(study: Study) -> Giveaway | None:
     )
 
 
-def _summary(report: WholeReport) -> Iterator[str]:
-    if (found := report.controls.giveaway) is None or nothing_correct(report):
-        return
+@section.says("findings")
+def _summary(report: WholeReport, found: Giveaway) -> Iterator[str]:
     if len(found.cases) == report.cases:
         yield "The context gives the diagnosis away in every case."
         return
@@ -53,9 +48,8 @@ def _summary(report: WholeReport) -> Iterator[str]:
     )
 
 
-def _table(report: WholeReport) -> ResultTable | None:
-    if (found := report.controls.giveaway) is None:
-        return None
+@section.table("giveaway", "controls")
+def _table(report: WholeReport, found: Giveaway) -> ResultTable:
     columns = [
         MODEL,
         *headings("share", all_cases="All cases, %", without="Without them, %"),
@@ -76,6 +70,3 @@ def _table(report: WholeReport) -> ResultTable | None:
         + " Incomplete: with unresolved outcomes, these are lower bounds."
         * bool(report.unresolved),
     )
-
-
-SECTION = ReportSection(summary=_summary, parts=[TablePart("giveaway", _table, Chapter.CONTROLS)])

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 
-from pathjudge.diagnosis.report.section import Chapter, ReportSection, TablePart, WholeReport
+from pathjudge.diagnosis.report.section import Section, WholeReport
 from pathjudge.diagnosis.report.sections.comparisons import (
     TEST_COLUMNS,
     UNADJUSTED,
@@ -31,6 +31,10 @@ class GroupComparison(Comparison):
     accuracy_b: Estimate
 
 
+section = Section[list[GroupComparison]]("groups")
+
+
+@section.numbers
 def _compare(study: Study) -> list[GroupComparison]:
     """The models are fixed, so the interval says nothing of other models of their kind."""
     members = defaultdict(list)
@@ -55,8 +59,9 @@ def _compare(study: Study) -> list[GroupComparison]:
     return holm_adjusted(comparisons)
 
 
-def _summary(report: WholeReport) -> Iterator[str]:
-    tested = [pair for pair in report.groups if pair.p is not None]
+@section.says("summary")
+def _summary(report: WholeReport, found: list[GroupComparison]) -> Iterator[str]:
+    tested = [pair for pair in found if pair.p is not None]
     differing = [pair for pair in tested if pair.lead]
     for pair in tested if len(tested) <= 3 else differing[:3]:
         yield (
@@ -69,26 +74,20 @@ def _summary(report: WholeReport) -> Iterator[str]:
         yield "This describes these models, and not others of their kind."
 
 
-def _tests(report: WholeReport) -> Iterator[str]:
-    if report.groups:
+@section.says("tests")
+def _tests(report: WholeReport, found: list[GroupComparison]) -> Iterator[str]:
+    if found:
         yield "Groups of models were compared by a paired normal test of their means within cases."
 
 
-def _table(report: WholeReport) -> ResultTable:
+@section.table("groups", "accuracy")
+def _table(report: WholeReport, found: list[GroupComparison]) -> ResultTable:
     first = Heading("a", "Group"), Heading("accuracy_a", "Accuracy, %", "share")
     second = Heading("b", "Against"), Heading("accuracy_b", "Accuracy, %", "share")
     return ResultTable.of(
         "Groups of models",
         [*first, *second, *TEST_COLUMNS],
-        map(vars, report.groups),
+        map(vars, found),
         "Models are averaged within each case. The result describes these models, and not others "
         f"of their kind. {UNADJUSTED}",
     )
-
-
-SECTION = ReportSection(
-    numbers={"groups": _compare},
-    summary=_summary,
-    tests=_tests,
-    parts=[TablePart("groups", _table, Chapter.ACCURACY)],
-)

@@ -8,15 +8,7 @@ from math import ceil
 
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import (
-    MODEL,
-    Chapter,
-    FigurePart,
-    ReportSection,
-    TablePart,
-    WholeReport,
-    nothing_correct,
-)
+from pathjudge.diagnosis.report.section import MODEL, Section, WholeReport
 from pathjudge.diagnosis.report.sections.comparisons import every_pair, wins
 from pathjudge.diagnosis.report.study import Cell, Study
 from pathjudge.render import plots
@@ -73,11 +65,15 @@ class ModelReport(BaseModel):
         return self.corrected if self.corrected and self.is_corrected else self.accuracy
 
 
+section = Section[list[ModelReport]]("models")
+
+
 def ranked(models: Sequence[ModelReport]) -> list[ModelReport]:
     """A judge-scored figure is never ranked above a corrected one: they are not comparable."""
     return sorted(models, key=lambda m: (not m.is_corrected, -(m.headline.value or 0), m.name))
 
 
+@section.numbers
 def _models(study: Study) -> list[ModelReport]:
     won = wins(study.once(every_pair))
     ranges = rank_ranges(list(study.scores), won)
@@ -128,12 +124,13 @@ def _stated(model: ModelReport) -> str:
     return text + (f"; judge-scored {judge_scored(model)})" if model.is_corrected else ")")
 
 
-def _summary(report: WholeReport) -> Iterator[str]:
+@section.says("summary")
+def _summary(report: WholeReport, _: object) -> Iterator[str]:
     first, cases = report.ranked()[0], plural(report.cases, "case")
     basis = "corrected" if first.is_corrected else "judge-scored"
     alike = [model for model in report.ranked() if model.is_corrected == first.is_corrected]
     is_open = any(model.incomplete for model in alike)
-    if nothing_correct(report):
+    if report.nothing_correct():
         so_far = " so far" if report.unresolved else ""
         yield f"No answer was judged correct{so_far} on {cases}: accuracy is {_stated(first)}."
     elif len(alike) == 1:
@@ -165,50 +162,8 @@ def _summary(report: WholeReport) -> Iterator[str]:
         yield f"With only {cases}, this says little about other cases."
 
 
-def _table(report: WholeReport) -> ResultTable:
-    def record(model: ModelReport) -> Record:
-        return {**vars(model), **vars(model.counts)} | {
-            "model": model.name,
-            "cases": report.cases,
-            "judge_scored": model.accuracy,
-            "if_unresolved_correct": Estimate(model.bounds.high) if model.incomplete else None,
-            "ranks": _ranks(model),
-        }
-
-    columns = [
-        *(MODEL, Heading("group", "Group")),
-        *headings("count", cases="", correct="Correct", unresolved=""),
-        *headings("share", corrected="Corrected, %", judge_scored="Judge-scored, %"),
-        Heading("if_unresolved_correct", "At most, %", "share"),
-        Heading("judge_bias", "Judge's bias, points", "points"),
-        Heading("lenient", "With partial, %", "share"),
-        *headings("count", graded="", ties="Ties", ranks="Rank"),
-        Heading("provisional", "Provisional", "flag"),
-    ]
-    note = (
-        f"Of {report.cases:,} cases, with 95% intervals. Judge-scored intervals ignore the judge's "
-        "errors. Models that share a letter are not distinguishable."
-        + " The bias is judge-scored minus corrected accuracy."
-        * bool(report.agreement)
-        + " At most: if every unresolved outcome were correct. The correction and the bias are "
-        "for the resolved cases." * bool(report.unresolved)
-    )
-    return ResultTable.of("Accuracy", columns, map(record, report.ranked()), note)
-
-
-def _terminal(report: WholeReport) -> Iterator[ResultTable]:
-    first = ["corrected", "95% interval"] if report.ranked()[0].is_corrected else []
-    titles, rows = ["model", *first, "judge-scored", "95% interval", "ties", *Outcome], []
-    for model in report.ranked():
-        counts = [str(getattr(model.counts, outcome)) for outcome in Outcome]
-        figures = [judge_scored(model), interval(model.accuracy)]
-        if first and model.corrected:
-            figures[:0] = percent(model.corrected.value), interval(model.corrected)
-        rows.append([model.name, *figures, model.ties, *counts])
-    yield ResultTable("", [Heading("", title) for title in titles], rows)
-
-
-def _figure(drawing: Drawing, report: WholeReport) -> None:
+@section.figure("leaderboard", "accuracy")
+def _figure(report: WholeReport, _: object, drawing: Drawing) -> None:
     drawing.title, models = "Accuracy of each model", report.ranked()
     corrected = models[0].is_corrected
 
@@ -253,12 +208,46 @@ def _figure(drawing: Drawing, report: WholeReport) -> None:
     )
 
 
-SECTION = ReportSection(
-    numbers={"models": _models},
-    summary=_summary,
-    terminal=_terminal,
-    parts=[
-        FigurePart("leaderboard", _figure, Chapter.ACCURACY),
-        TablePart("leaderboard", _table, Chapter.ACCURACY),
-    ],
-)
+@section.table("leaderboard", "accuracy")
+def _table(report: WholeReport, _: object) -> ResultTable:
+    def record(model: ModelReport) -> Record:
+        return {**vars(model), **vars(model.counts)} | {
+            "model": model.name,
+            "cases": report.cases,
+            "judge_scored": model.accuracy,
+            "if_unresolved_correct": Estimate(model.bounds.high) if model.incomplete else None,
+            "ranks": _ranks(model),
+        }
+
+    columns = [
+        *(MODEL, Heading("group", "Group")),
+        *headings("count", cases="", correct="Correct", unresolved=""),
+        *headings("share", corrected="Corrected, %", judge_scored="Judge-scored, %"),
+        Heading("if_unresolved_correct", "At most, %", "share"),
+        Heading("judge_bias", "Judge's bias, points", "points"),
+        Heading("lenient", "With partial, %", "share"),
+        *headings("count", graded="", ties="Ties", ranks="Rank"),
+        Heading("provisional", "Provisional", "flag"),
+    ]
+    note = (
+        f"Of {report.cases:,} cases, with 95% intervals. Judge-scored intervals ignore the judge's "
+        "errors. Models that share a letter are not distinguishable."
+        + " The bias is judge-scored minus corrected accuracy."
+        * bool(report.agreement)
+        + " At most: if every unresolved outcome were correct. The correction and the bias are "
+        "for the resolved cases." * bool(report.unresolved)
+    )
+    return ResultTable.of("Accuracy", columns, map(record, report.ranked()), note)
+
+
+@section.terminal
+def _terminal(report: WholeReport, _: object) -> Iterator[ResultTable]:
+    first = ["corrected", "95% interval"] if report.ranked()[0].is_corrected else []
+    titles, rows = ["model", *first, "judge-scored", "95% interval", "ties", *Outcome], []
+    for model in report.ranked():
+        counts = [str(getattr(model.counts, outcome)) for outcome in Outcome]
+        figures = [judge_scored(model), interval(model.accuracy)]
+        if first and model.corrected:
+            figures[:0] = percent(model.corrected.value), interval(model.corrected)
+        rows.append([model.name, *figures, model.ties, *counts])
+    yield ResultTable("", [Heading("", title) for title in titles], rows)

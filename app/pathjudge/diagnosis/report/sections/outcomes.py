@@ -5,17 +5,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from pathjudge.diagnosis.report.section import (
-    BREAKDOWN,
-    MODEL,
-    Chapter,
-    FigurePart,
-    ReportSection,
-    TablePart,
-    TemplatePart,
-    TextPart,
-    WholeReport,
-)
+from pathjudge.diagnosis.report.section import BREAKDOWN, MODEL, Section, WholeReport
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.render import plots
 from pathjudge.render.drawing import BLUE, INK, ORANGE, SKY, WHITE, Drawing
@@ -34,6 +24,10 @@ class Unresolved(BaseModel):
     cause: str
 
 
+section = Section[list[Unresolved]]("unresolved")
+
+
+@section.numbers
 def _unresolved(study: Study) -> list[Unresolved]:
     causes = []
     for model, results in study.outcomes.results.items():
@@ -51,6 +45,7 @@ def _unresolved(study: Study) -> list[Unresolved]:
     return causes
 
 
+@section.warnings
 def _warnings(study: Study, _: WholeReport) -> Iterator[str]:
     for run in study.outcomes.runs:
         if run.erased:
@@ -71,12 +66,8 @@ def incomplete_notice(report: WholeReport) -> str | None:
     )
 
 
-def withheld_notice(report: WholeReport) -> Iterator[str]:
-    if names := ", ".join(report.withheld_attributes):
-        yield f"Not broken down, since they may identify people: {names}. --by brings one back."
-
-
-def _cases(report: WholeReport) -> ResultTable:
+@section.table("cases", "cases")
+def _cases(report: WholeReport, _: object) -> ResultTable:
     attribute = report.analysis.used.get("cohorts", "region")
     sizes = {name: cell.n for name, cell in report.pooled.by.get(attribute, {}).items()}
     cohorts = list(sizes) if 1 < len(sizes) <= _MOST_COHORTS else []
@@ -97,19 +88,18 @@ def _cases(report: WholeReport) -> ResultTable:
     return ResultTable("The cases", columns, rows, f"All {report.cases:,}{by}.")
 
 
-def _table(report: WholeReport) -> ResultTable:
-    columns = [
-        MODEL,
-        *(Heading(name, spaced(name).capitalize(), "count") for name in map(str, Outcome)),
-        Heading("resolved_by_grade", "Decided by a pathologist", "count"),
-        Heading("graded", "Graded in the sample", "count"),
-    ]
-    records = ({"model": m.name, **vars(m), **vars(m.counts)} for m in report.ranked())
-    note = "Every case has one outcome for every model, and none leaves the denominator."
-    return ResultTable.of("Outcomes", columns, records, note)
+@section.says("closing")
+@section.text("cases", is_note=True)
+def _withheld(report: WholeReport, _: object) -> Iterator[str]:
+    if names := ", ".join(report.withheld_attributes):
+        yield f"Not broken down, since they may identify people: {names}. --by brings one back."
 
 
-def _figure(drawing: Drawing, report: WholeReport) -> None:
+section.template("flow.html", "cases")
+
+
+@section.figure("outcomes", "cases")
+def _figure(report: WholeReport, _: object, drawing: Drawing) -> None:
     drawing.title = "Outcomes of each model"
     plots.stacked_bars(
         drawing,
@@ -119,19 +109,14 @@ def _figure(drawing: Drawing, report: WholeReport) -> None:
     drawing.note(f"Each bar is all {plural(report.cases, 'case')}, in the order of the legend.")
 
 
-SECTION = ReportSection(
-    numbers={
-        "cases": lambda study: len(study.outcomes.cases),
-        "erased": lambda study: max(run.erased for run in study.outcomes.runs),
-        "unresolved": _unresolved,
-        "withheld_attributes": lambda study: study.withheld,
-    },
-    warnings=_warnings,
-    parts=[
-        TablePart("cases", _cases, Chapter.CASES),
-        TextPart(withheld_notice, Chapter.CASES, is_note=True),
-        TemplatePart("flow.html", Chapter.CASES),
-        FigurePart("outcomes", _figure, Chapter.CASES),
-        TablePart("outcomes", _table, Chapter.CASES),
-    ],
-)
+@section.table("outcomes", "cases")
+def _table(report: WholeReport, _: object) -> ResultTable:
+    columns = [
+        MODEL,
+        *(Heading(name, spaced(name).capitalize(), "count") for name in map(str, Outcome)),
+        Heading("resolved_by_grade", "Decided by a pathologist", "count"),
+        Heading("graded", "Graded in the sample", "count"),
+    ]
+    records = ({"model": m.name, **vars(m), **vars(m.counts)} for m in report.ranked())
+    note = "Every case has one outcome for every model, and none leaves the denominator."
+    return ResultTable.of("Outcomes", columns, records, note)

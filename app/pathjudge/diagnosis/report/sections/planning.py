@@ -5,7 +5,7 @@ from math import ceil
 import numpy as np
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import Chapter, ReportSection, TablePart, WholeReport
+from pathjudge.diagnosis.report.section import Section, WholeReport
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.render.table import Heading, ResultTable, Value, headings
 from pathjudge.stats.correction import Correction
@@ -29,6 +29,10 @@ class Planning(BaseModel):
     targets: list[Target]
 
 
+section = Section[Planning]("planning")
+
+
+@section.numbers
 def _plan(study: Study) -> Planning | None:
     corrected = {name: c for name, c in study.corrections.items() if c.accuracy.value is not None}
     if not corrected:
@@ -54,9 +58,8 @@ def _plan(study: Study) -> Planning | None:
     )
 
 
-def _table(report: WholeReport) -> ResultTable | None:
-    if (found := report.planning) is None:
-        return None
+@section.table("planning", "judge")
+def _table(report: WholeReport, found: Planning) -> ResultTable:
     columns = [
         Heading("width_points", "Width of interval, points", "count"),
         *headings("count", cases="Graded cases in all", more="Still to grade"),
@@ -73,8 +76,3 @@ def _table(report: WholeReport) -> ResultTable | None:
         f"{100 * found.narrowest:.1f}."
     )
     return ResultTable("How much more to grade", columns, rows, note)
-
-
-SECTION = ReportSection(
-    numbers={"planning": _plan}, parts=[TablePart("planning", _table, Chapter.JUDGE)]
-)

@@ -14,7 +14,7 @@ from pathjudge.db.tables import Answer, Lane, LaneVerdict, Verdict
 from pathjudge.diagnosis.answers.prompt import build_request
 from pathjudge.diagnosis.frozen import lane_model
 from pathjudge.diagnosis.report.kinds import is_handed_images
-from pathjudge.diagnosis.report.section import MODEL, ReportSection, TablePart, WholeReport
+from pathjudge.diagnosis.report.section import MODEL, Section, WholeReport
 from pathjudge.diagnosis.results.outcomes import Outcomes, Result
 from pathjudge.inference.identity import Served, mistaken_models, served_names
 from pathjudge.inference.replies import Ending, misses_image
@@ -64,6 +64,9 @@ class _StoredReply(NamedTuple):
     served_by: str | None
     prompt_tokens: int | None
     ignored: str | None
+
+
+section = Section[Plausibility]("plausibility")
 
 
 def plausibility(db: Database, outcomes: Outcomes) -> Plausibility:
@@ -208,21 +211,20 @@ def _repeated(outcomes: Outcomes, name: str, stored: Sequence[_StoredReply]) -> 
     return None
 
 
-def _table(report: WholeReport) -> ResultTable:
+# The page opens with this table, before any chapter.
+@section.table("replies", None)
+def _table(report: WholeReport, found: Plausibility) -> ResultTable:
     columns = [
         MODEL,
         *headings(served_as="Answered by", image="Image"),
         *headings("count", filtered="Filtered", cut_off="Cut off", declined="Empty or refused"),
     ]
-    models = report.plausibility.models
-    records = (vars(m) | {"served_as": ", ".join(m.served_as) or "not stated"} for m in models)
+    records = (
+        vars(m) | {"served_as": ", ".join(m.served_as) or "not stated"} for m in found.models
+    )
     return ResultTable.of("Who answered, and how", columns, records)
 
 
-SECTION = ReportSection(
-    numbers={"plausibility": lambda study: plausibility(study.db, study.outcomes)},
-    warnings=lambda _, report: report.plausibility.alarms,
-    terminal=lambda report: [_table(report)],
-    # The page opens with this table, before any chapter.
-    parts=[TablePart("replies", _table)],
-)
+section.numbers(lambda study: plausibility(study.db, study.outcomes))
+section.warnings(lambda _, report: report.plausibility.alarms)
+section.terminal(lambda report, found: filter(None, [_table(report, found)]))

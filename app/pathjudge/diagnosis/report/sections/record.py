@@ -16,7 +16,7 @@ from pathjudge.diagnosis.frozen import frozen_cases, lane_model
 from pathjudge.diagnosis.judging.prompt import rubric_version
 from pathjudge.diagnosis.judging.rubric import parse_rubric
 from pathjudge.diagnosis.report.kinds import judge_in_methods
-from pathjudge.diagnosis.report.section import Chapter, ReportSection, TemplatePart, WholeReport
+from pathjudge.diagnosis.report.section import Section, WholeReport
 from pathjudge.diagnosis.results.outcomes import Outcomes
 from pathjudge.render.wording import listed, moment
 from pathjudge.text import digest, plural
@@ -65,6 +65,10 @@ class RunRecord(BaseModel):
         """By reported name. Submissions have none."""
         names = [used.name for used in self.usage if used.role == role]
         return dict(zip(names, self.config[f"{role}s"], strict=True))
+
+
+# `run` and `other_runs` are read together with the outcomes, in `build_report`.
+section = Section[RunRecord]("run")
 
 
 def run_record(session: Session, outcomes: Outcomes, run: Run) -> RunRecord:
@@ -150,7 +154,7 @@ def _settings(model: Mapping[str, Any]) -> str:
     return ", ".join(filter(None, stated))
 
 
-def _methods(report: WholeReport, run: RunRecord) -> Iterator[str]:
+def _of_run(report: WholeReport, run: RunRecord) -> Iterator[str]:
     versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
     yield (
         f"Run {run.id} ({run.created_at:%Y-%m-%d}; {versions}) evaluated "
@@ -173,15 +177,16 @@ def _methods(report: WholeReport, run: RunRecord) -> Iterator[str]:
     )
 
 
-def reuse_notice(report: WholeReport) -> str | None:
+@section.says("closing")
+def _reuse(report: WholeReport, _: object) -> Iterator[str]:
     usage = [used for run in report.all_runs() for used in run.usage]
     times = [time for used in usage for time in (used.reused_from, used.reused_to) if time]
     if not times:
-        return None
+        return
     answers = plural(sum(used.reused for used in usage if used.role == "model"), "answer")
     verdicts = plural(sum(used.reused for used in usage if used.role == "judge"), "verdict")
     stored = " to ".join(dict.fromkeys([moment(min(times)), moment(max(times))]))
-    return (
+    yield (
         f"Reused {answers} and {verdicts} from {stored}. "
         "If new weights run under an old name, ask again with --fresh."
     )
@@ -196,10 +201,5 @@ def _prompts(report: WholeReport) -> dict[str, list[str]]:
     return prompts
 
 
-# Its fields, `run` and `other_runs`, are read together with the outcomes, in `build_report`.
-SECTION = ReportSection(
-    methods=lambda report: [" ".join(_methods(report, run)) for run in report.all_runs()],
-    parts=[
-        TemplatePart("record.html", Chapter.METHODS, {"reuse": reuse_notice, "prompts": _prompts})
-    ],
-)
+section.says("methods")(lambda report, _: (" ".join(_of_run(report, r)) for r in report.all_runs()))
+section.template("record.html", "methods", reuse=_reuse, prompts=_prompts)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from pathjudge.diagnosis.grading.grades import Grading
 from pathjudge.diagnosis.grading.reviews import ReviewKind
-from pathjudge.diagnosis.report.section import Chapter, ReportSection, TextPart, WholeReport
+from pathjudge.diagnosis.report.section import Section, WholeReport
 from pathjudge.diagnosis.report.sections.leaderboard import judge_scored
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.outcomes import Outcomes
@@ -46,6 +46,9 @@ class GradedVerdict(NamedTuple):
     probability: float
 
 
+section = Section[SampleRecord | None]("sample", always=True)
+
+
 def graded_verdicts(study: Study) -> list[GradedVerdict]:
     """Each verdict that a grade from the sample may be set against, model by model."""
     rows = []
@@ -72,6 +75,7 @@ def sampled_answers(outcomes: Outcomes) -> list[tuple[int, Grading | None]]:
     return [(at, grading) for (at, _), grading in distinct.items()]
 
 
+@section.numbers
 def _record(study: Study) -> SampleRecord | None:
     if (sample := study.outcomes.sample) is None:
         return None
@@ -91,6 +95,7 @@ def _record(study: Study) -> SampleRecord | None:
     )
 
 
+@section.warnings
 def _warnings(study: Study, report: WholeReport) -> list[str]:
     return [*_of_grades(study.outcomes), *(_of_sample(report.sample) if report.sample else ())]
 
@@ -131,7 +136,8 @@ def _of_sample(sample: SampleRecord) -> Iterator[str]:
         )
 
 
-def _summary(report: WholeReport) -> Iterator[str]:
+@section.says("summary")
+def _summary(report: WholeReport, _: object) -> Iterator[str]:
     if (found := report.agreement) is None:
         yield _UNCHECKED
     else:
@@ -165,12 +171,11 @@ def _summary(report: WholeReport) -> Iterator[str]:
         )
 
 
-def _methods(report: WholeReport) -> Iterator[str]:
+def _methods(report: WholeReport, sample: SampleRecord | None) -> Iterator[str]:
     yield (
         "Accuracy is the share of all cases with a correct answer; partial answers and refusals "
         "score 0. Judge-scored accuracy has Wilson's 95% interval."
     )
-    sample = report.sample
     if sample is None or report.agreement is None:
         yield "The judge was not checked against a random sample of pathologists' grades."
         return
@@ -191,10 +196,5 @@ def _methods(report: WholeReport) -> Iterator[str]:
         )
 
 
-SECTION = ReportSection(
-    numbers={"sample": _record},
-    warnings=_warnings,
-    summary=_summary,
-    methods=lambda report: [" ".join(_methods(report))],
-    parts=[TextPart(lambda report: [] if report.agreement else [__UNCHECKED], Chapter.JUDGE)],
-)
+section.says("methods")(lambda report, sample: [" ".join(_methods(report, sample))])
+section.text("judge")(lambda report, _: [] if report.agreement else [_UNCHECKED])

@@ -4,18 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import (
-    BREAKDOWN,
-    MODEL,
-    Chapter,
-    FigurePart,
-    ReportSection,
-    TablePart,
-    TemplatePart,
-    TextPart,
-    WholeReport,
-    in_rank_order,
-)
+from pathjudge.diagnosis.report.section import BREAKDOWN, MODEL, Section, WholeReport
 from pathjudge.diagnosis.report.study import Cell, PooledCell, Study
 from pathjudge.diagnosis.results.scores import Basis
 from pathjudge.render import plots
@@ -44,7 +33,15 @@ class Pooled(BaseModel):
     left_out: int = Field(description="Cases unresolved for one of the models.")
     by: dict[str, dict[str, PooledCell]]
 
+    @property
+    def whose(self) -> str:
+        return f"mean of {len(self.models)} models" if self.models[1:] else f"for {self.models[0]}"
 
+
+section = Section[Pooled]("pooled")
+
+
+@section.numbers
 def _pooled(study: Study) -> Pooled:
     return Pooled(
         models=list(study.pooled_scores),
@@ -60,21 +57,17 @@ def pooled_scores(report: WholeReport) -> str:
     pooled = report.pooled
     waiting = any(m.provisional for m in report.models if m.name in pooled.models)
     is_open = pooled.left_out or (waiting and pooled.basis == "corrected")
-    return f"{pooled.basis}, {whose(report)}{', provisional' if is_open else ''}"
+    return f"{pooled.basis}, {report.pooled.whose}{', provisional' if is_open else ''}"
 
 
-def whose(report: WholeReport) -> str:
-    models = report.pooled.models
-    return f"for {models[0]}" if len(models) == 1 else f"mean of {len(models)} models"
-
-
-def _left_out(report: WholeReport) -> Iterator[str]:
+@section.text("kinds")
+def _left_out(report: WholeReport, found: Pooled) -> Iterator[str]:
     """Said only where the page shows a mean over models."""
-    if not (_mapped(report) in report.pooled.by or report.cohorts or report.difficulty):
+    if not (_mapped(report) in found.by or report.cohorts or report.difficulty):
         return
-    if excluded := [f"{name} ({why})" for name, why in report.pooled.excluded.items()]:
+    if excluded := [f"{name} ({why})" for name, why in found.excluded.items()]:
         yield f"Means over models leave out {', '.join(excluded)}."
-    if cases := report.pooled.left_out:
+    if cases := found.left_out:
         yield (
             f"Means over models and their tests leave out {plural(cases, 'case')} with an "
             "unresolved outcome, and are provisional."
@@ -87,33 +80,35 @@ def cell_rows(
     def figures(cell: Cell | PooledCell) -> list[Value]:
         return [cell.accuracy, cell.corrected, cell.too_few]
 
-    for name, each in in_rank_order(report, cells):
+    for name, each in report.in_rank_order(cells):
         yield [name, each.n, each.correct, each.unresolved, *figures(each)]
     if len(report.pooled.models) > 1:
-        yield [f"({whose(report)})", mean.n, None, mean.left_out, *figures(mean)]
+        yield [f"({report.pooled.whose})", mean.n, None, mean.left_out, *figures(mean)]
 
 
-def _table(report: WholeReport) -> ResultTable:
+@section.table("subgroups", None)
+def _table(report: WholeReport, found: Pooled) -> ResultTable:
     rows = [
         [attribute, value, *row]
-        for attribute, cells in report.pooled.by.items()
+        for attribute, cells in found.by.items()
         for value, mean in cells.items()
         for row in cell_rows(report, {m.name: m.by[attribute][value] for m in report.models}, mean)
     ]
     return ResultTable("Accuracy by attribute", [*BREAKDOWN, *CELL_COLUMNS], rows, EXPLORATORY)
 
 
-def _terminal(report: WholeReport) -> Iterator[ResultTable]:
+@section.terminal
+def _terminal(report: WholeReport, found: Pooled) -> Iterator[ResultTable]:
     def shown(cell: Cell) -> str:
         open_ = f" ({cell.unresolved} unresolved)" if cell.unresolved else ""
         return percent(cell.accuracy.value) + open_
 
     models = report.ranked()
-    for attribute in filter(report.pooled.by.__contains__, _IN_THE_TERMINAL):
+    for attribute in filter(found.by.__contains__, _IN_THE_TERMINAL):
         titles = [f"{attribute} (judge-scored)", "cases", *(model.name for model in models)]
         rows = [
             [value, str(mean.n), *(shown(model.by[attribute][value]) for model in models)]
-            for value, mean in report.pooled.by[attribute].items()
+            for value, mean in found.by[attribute].items()
         ]
         yield ResultTable("", [Heading("", title) for title in titles], rows)
 
@@ -122,12 +117,13 @@ def _mapped(report: WholeReport) -> str:
     return str(report.analysis.used.get("adjust_for", "organ"))
 
 
-def _heat_map(drawing: Drawing, report: WholeReport) -> None:
-    if (attribute := _mapped(report)) not in report.pooled.by:
+@section.figure("heat-map", "kinds")
+def _heat_map(report: WholeReport, found: Pooled, drawing: Drawing) -> None:
+    if (attribute := _mapped(report)) not in found.by:
         return
     drawing.title = f"Accuracy by {spaced(attribute)} and model"
-    models, pooled = report.ranked(), report.pooled.by[attribute]
-    averaged = len(report.pooled.models) > 1
+    models, pooled = report.ranked(), found.by[attribute]
+    averaged = len(found.models) > 1
 
     def tile(cell: Cell | PooledCell, is_open: int) -> Tile:
         share = cell.accuracy.value if is_open < cell.n else None
@@ -150,19 +146,10 @@ def _heat_map(drawing: Drawing, report: WholeReport) -> None:
     )
     drawing.note(
         "Judge-scored accuracy in percent; darker is higher. The number of cases follows each name."
-        + f" The last column is the {whose(report)}." * averaged
+        + f" The last column is the {found.whose}." * averaged
         + " Figures in brackets rest on fewer than 30 cases." * pooled[values[-1]].too_few
         + " †Some outcomes are unresolved, so it may change." * bool(report.unresolved)
     )
 
 
-SECTION = ReportSection(
-    numbers={"pooled": _pooled},
-    terminal=_terminal,
-    parts=[
-        TextPart(_left_out, Chapter.KINDS),
-        FigurePart("heat-map", _heat_map, Chapter.KINDS),
-        TablePart("subgroups", _table),
-        TemplatePart("subgroups.html", Chapter.SUPPLEMENT, {"whose": whose}),
-    ],
-)
+section.template("subgroups.html", "supplement")
