@@ -59,5 +59,4 @@ def _environment(package: str) -> jinja2.Environment:
     environment = page_environment(package, __package__)
     environment.filters.update(stacked=_stacked, breaking=_breaking, svg=lambda d: Markup(svg(d)))
     environment.filters.update(setting=_setting)
-    environment.globals.update(wording=wording)
     return environment

@@ -148,34 +148,25 @@ def _verdict(pair: _Pair, judges: int) -> Level | None:
     return jury_verdict([_vote(pair.answer, at) for at in range(judges)])
 
 
-def _cost(session: Session, lane: Lane) -> Sequence[Any]:
-    return session.execute(
-        select(
-            func.count(),
-            func.count().filter(LaneVerdict.reused),
-            func.sum(Verdict.seconds),
-            func.sum(Verdict.prompt_tokens),
-            func.sum(Verdict.completion_tokens),
-            func.min(Verdict.error),
-        )
-        .join_from(LaneVerdict, Verdict)
-        .where(LaneVerdict.lane_id == lane.id)
-    ).one()
+def _cost(session: Session, lane: Lane) -> dict[str, Any]:
+    summed = Verdict.seconds, Verdict.prompt_tokens, Verdict.completion_tokens
+    query = select(
+        func.count().label("calls"),
+        func.count().filter(LaneVerdict.reused).label("reused"),
+        *(func.coalesce(func.sum(column), 0).label(column.key) for column in summed),
+        func.min(Verdict.error).label("error"),
+    ).join_from(LaneVerdict, Verdict)
+    cost = session.execute(query.where(LaneVerdict.lane_id == lane.id)).one()
+    return cost._asdict() | {"error": lane.error or cost.error}
 
 
 def _judge(
-    lane: Lane, at: int, pairs: Sequence[_Pair], tuning: int, cost: Sequence[Any]
+    lane: Lane, at: int, pairs: Sequence[_Pair], tuning: int, cost: dict[str, Any]
 ) -> JudgeAudit:
     votes = [_vote(pair.answer, at) for pair in pairs]
-    calls, reused, seconds, sent, received, error = cost
     return JudgeAudit(
         **dict(_agreed(lane.name, pairs, votes, tuning)),
-        calls=calls,
-        reused=reused,
-        seconds=seconds or 0,
-        prompt_tokens=sent or 0,
-        completion_tokens=received or 0,
-        error=lane.error or error,
+        **cost,
         disagreements=[
             Miss(
                 id=answer.case_id,

@@ -12,6 +12,7 @@ from pathjudge.diagnosis.report.sections.record import run_record
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.analysis import Analysis, check_analysis
 from pathjudge.diagnosis.results.outcomes import Outcomes, load_outcomes
+from pathjudge.diagnosis.results.scores import flags
 
 _OF_ALL_TESTS = (
     "Subgroups of fewer than 30 cases were not tested, and all other breakdowns are "
@@ -33,11 +34,13 @@ def build_report(
     if changes.stated:
         stated = changes.model_copy(update={"by": used.by})
         check_analysis(stated, outcomes.cases, list(outcomes.results))
-    groups, withheld = used.breakdowns(outcomes.cases)
+    positions, withheld = used.breakdowns(outcomes.cases)
+    groups = {
+        attribute: {value: flags(at, len(outcomes.cases)) for value, at in values.items()}
+        for attribute, values in positions.items()
+    }
     if levels := groups.get("difficulty"):
-        groups["difficulty"] = {
-            name: levels[name] for name in [*level_order(levels, used), *levels]
-        }
+        groups["difficulty"] = {key: levels[key] for key in [*level_order(levels, used), *levels]}
     study = Study(db, outcomes, used, groups, shown)
     report = Report(
         **{part.name: part.make(study) for part in parts("numbers")},

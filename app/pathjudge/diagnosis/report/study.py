@@ -1,6 +1,6 @@
 """All that the sections' numbers are computed from."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar, cast
@@ -11,12 +11,12 @@ from pydantic import BaseModel, Field
 from pathjudge.db.database import Database
 from pathjudge.diagnosis.results.analysis import Analysis
 from pathjudge.diagnosis.results.outcomes import Outcomes
-from pathjudge.diagnosis.results.scores import Pool, Scores, flags, has_sample, model_scores, pool
+from pathjudge.diagnosis.results.scores import Pool, Scores, has_sample, model_scores, pool
 from pathjudge.stats.arrays import Flags
 from pathjudge.stats.correction import Correction
 from pathjudge.stats.estimate import FEWEST, Estimate
 from pathjudge.stats.proportions import mean_score, wilson
-from pathjudge.tabular.groups import Groups
+from pathjudge.tabular.groups import NOT_STATED
 
 T = TypeVar("T")
 
@@ -49,8 +49,8 @@ class Study:
     """For texts, which cannot change. All that can was read at one moment, into ``outcomes``."""
     outcomes: Outcomes
     analysis: Analysis
-    groups: Mapping[str, Groups]
-    """By attribute, without those that are withheld."""
+    groups: Mapping[str, Mapping[str, Flags]]
+    """The cases under each value of each attribute that is not withheld."""
     rubric_shown: str | None
     """The version that the sample's pathologists read, where that is known."""
     _results: dict[object, object] = field(default_factory=dict, init=False)
@@ -113,19 +113,19 @@ class Study:
     def cohort_attribute(self) -> str:
         return self.analysis.cohorts or "region"
 
-    @cached_property
-    def cohorts(self) -> dict[str, Flags]:
-        by = self.groups.get(self.cohort_attribute, {})
-        return {value: self.flags(members) for value, members in by.items()}
+    def comparable(self, attribute: str) -> dict[str, Flags]:
+        """The cases that a test between the attribute's values may use."""
+        by = self.groups.get(attribute, {})
+        return {value: each & self.pool.cases for value, each in by.items() if value != NOT_STATED}
 
     def by_attribute(self, measure: Callable[[Flags], T]) -> dict[str, dict[str, T]]:
         return {
-            attribute: {value: measure(self.flags(at)) for value, at in values.items()}
+            attribute: {value: measure(among) for value, among in values.items()}
             for attribute, values in self.groups.items()
         }
 
-    def flags(self, positions: Sequence[int]) -> Flags:
-        return flags(positions, len(self.outcomes.cases))
+    def cells(self, among: Flags) -> dict[str, Cell]:
+        return {name: self.cell(name, among) for name in self.scores}
 
     def cell(self, model: str, among: Flags) -> Cell:
         each = self.scores[model]
@@ -141,7 +141,7 @@ class Study:
 
     def pooled_cell(self, among: Flags) -> PooledCell:
         cases, models = among & self.pool.cases, self.pooled_scores.values()
-        corrected = None
+        corrected, cohorts = None, self.groups.get(self.cohort_attribute, {})
         if self.is_sampled:
             within = pool(self.pooled_scores, among)
             corrected = Estimate(None, reason="too few of these cases are graded")
@@ -153,5 +153,5 @@ class Study:
             too_few=bool(cases.sum() < FEWEST),
             accuracy=mean_score(np.mean([each.correct[cases] for each in models], axis=0)),
             corrected=corrected,
-            cohorts={name: int((each & among).sum()) for name, each in self.cohorts.items()},
+            cohorts={name: int((each & among).sum()) for name, each in cohorts.items()},
         )

@@ -1,8 +1,8 @@
 """The judge against the pathologists, and the pathologists against each other."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, groupby
+from operator import attrgetter
 from typing import Literal
 
 import numpy as np
@@ -92,23 +92,17 @@ section = Section[Agreement]("agreement")
 def _agreement(study: Study) -> Agreement | None:
     if not (rows := graded_verdicts(study)):
         return None
-    by_model, by_case = defaultdict(list), defaultdict(list)
-    for row in rows:
-        by_model[row.model].append(row)
-        by_case[row.position].append(row)
+    by_case = sorted(rows, key=attrgetter("position"))
+    within = study.by_attribute(lambda among: [row for row in by_case if among[row.position]])
     by = {
-        attribute: {
-            value: _figures(found)
-            for value, members in values.items()
-            if (found := [row for at in members for row in by_case.get(at, ())])
-        }
-        for attribute, values in study.groups.items()
+        attribute: {value: _figures(each) for value, each in values.items() if each}
+        for attribute, values in within.items()
     }
     withheld = {name: each.withheld for name, each in study.scores.items() if each.withheld}
     return Agreement(
         **dict(_figures(rows)),
         provisional=any(count for name, count in study.awaited.items() if name not in withheld),
-        by_model={name: _figures(each) for name, each in by_model.items()},
+        by_model={name: _figures([*each]) for name, each in groupby(rows, attrgetter("model"))},
         withheld_models=withheld,
         by=by,
         three_levels=_three_levels(rows),

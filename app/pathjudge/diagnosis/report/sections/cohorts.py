@@ -69,15 +69,17 @@ class Cohorts(BaseModel):
     comparisons: list[CohortComparison] = Field(description="Of the pooled models.")
     by_model: dict[str, list[CohortComparison]] = Field(description="Exploratory.")
 
+    @property
+    def mix(self) -> str:
+        return spaced(self.adjusted_for or "")
+
 
 section = Section[Cohorts]("cohorts")
 
 
 @section.numbers
 def _compare(study: Study) -> Cohorts | None:
-    cohorts = {name: each & study.pool.cases for name, each in study.cohorts.items()}
-    cohorts.pop(NOT_STATED, None)
-    if len(cohorts) < 2:
+    if len(cohorts := study.comparable(study.cohort_attribute)) < 2:
         return None
     tested = {name: each for name, each in cohorts.items() if each.sum() >= FEWEST}
     mix = study.analysis.adjust_for or "organ"
@@ -156,9 +158,7 @@ def _summary(report: WholeReport, cohorts: Cohorts) -> Iterator[str]:
     if len(pairs) <= _MOST_PAIRS:
         yield f"By {attribute} ({pooled_scores(report)}):"
     else:
-        mix = (
-            f", after adjusting for {spaced(cohorts.adjusted_for)}" if cohorts.adjusted_for else ""
-        )
+        mix = f", after adjusting for {cohorts.mix}" if cohorts.mix else ""
         verdicts = [pair.verdict for pair in pairs]
         tally = [f"{verdicts.count(each)} {spaced(each)}" for each in sorted(set(verdicts))]
         yield (
@@ -188,8 +188,7 @@ def _reverses(pair: CohortComparison) -> bool:
 
 
 def _finding(cohorts: Cohorts, pair: CohortComparison) -> Iterator[str]:
-    decisive, both = pair.adjusted or pair.crude, f"{pair.a} and {pair.b}"
-    mix = spaced(cohorts.adjusted_for or "")
+    decisive, both, mix = pair.adjusted or pair.crude, f"{pair.a} and {pair.b}", cohorts.mix
     if decisive.low is None:
         within = f" within each {mix}" if mix else ""
         crude = f"the crude difference is {points(pair.crude.value)} points"
@@ -224,7 +223,7 @@ def _finding(cohorts: Cohorts, pair: CohortComparison) -> Iterator[str]:
 @section.says("tests")
 def _tests(report: WholeReport, cohorts: Cohorts) -> Iterator[str]:
     if cohorts.comparisons:
-        within = f" within each {spaced(cohorts.adjusted_for)}" if cohorts.adjusted_for else ""
+        within = f" within each {cohorts.mix}" if cohorts.mix else ""
         yield (
             f"Cohorts by {spaced(cohorts.attribute)} ({pooled_scores(report)}) were compared"
             f"{within} by least squares with the HC2 variance, and count as comparable if the 90% "
@@ -256,9 +255,7 @@ def _figure(report: WholeReport, cohorts: Cohorts, drawing: Drawing) -> None:
         around_zero=True,
         margin=cohorts.margin,
     )
-    mix = (
-        f" Adjusted for the mix by {spaced(cohorts.adjusted_for)}." if cohorts.adjusted_for else ""
-    )
+    mix = f" Adjusted for the mix by {cohorts.mix}." if cohorts.mix else ""
     drawing.note(
         f"Differences with 95% intervals ({pooled_scores(report)}).{mix} {_margin_notice(report)}"
         + " Comparable: the 90% interval lies inside the shaded margin." * bool(cohorts.margin)

@@ -1,16 +1,12 @@
 """Accuracy by pairs of attributes."""
 
-from collections import defaultdict
+from itertools import product
 
 from pydantic import BaseModel
 
 from pathjudge.diagnosis.report.section import BREAKDOWN, Section, WholeReport
 from pathjudge.diagnosis.report.sections.errors import behaviour_attribute
-from pathjudge.diagnosis.report.sections.subgroups import (
-    CELL_COLUMNS,
-    EXPLORATORY,
-    cell_rows,
-)
+from pathjudge.diagnosis.report.sections.subgroups import CELL_COLUMNS, EXPLORATORY, cell_rows
 from pathjudge.diagnosis.report.study import Cell, PooledCell, Study
 from pathjudge.render.table import ResultTable, headings
 
@@ -41,18 +37,11 @@ def _crossed(study: Study) -> list[Crossed]:
 
 
 def _cross(study: Study, first: str, second: str) -> Crossed:
-    seconds = {at: value for value, members in study.groups[second].items() for at in members}
-    cells = []
-    for value, members in study.groups[first].items():
-        split = defaultdict(list)
-        for at in members:
-            split[seconds[at]].append(at)
-        for other in filter(split.__contains__, study.groups[second]):
-            among = study.flags(split[other])
-            models = {name: study.cell(name, among) for name in study.scores}
-            cells.append(
-                CrossedCell(values=(value, other), pooled=study.pooled_cell(among), models=models)
-            )
+    cells = [
+        CrossedCell(values=(a, b), pooled=study.pooled_cell(among), models=study.cells(among))
+        for a, b in product(study.groups[first], study.groups[second])
+        if (among := study.groups[first][a] & study.groups[second][b]).any()
+    ]
     return Crossed(attributes=(first, second), cells=cells)
 
 
@@ -64,19 +53,9 @@ def _table(report: WholeReport, found: list[Crossed]) -> ResultTable:
         for cell in each.cells
         for row in cell_rows(report, cell.models, cell.pooled)
     ]
-    columns = [
-        *BREAKDOWN,
-        *headings(second_attribute="Attribute", second_value="Value"),
-        *CELL_COLUMNS,
-    ]
+    second = headings(second_attribute="Attribute", second_value="Value")
+    columns = [*BREAKDOWN, *second, *CELL_COLUMNS]
     return ResultTable("Accuracy by pairs of attributes", columns, rows, EXPLORATORY)
 
 
-def _grid(crossed: Crossed) -> dict[str, dict[str, PooledCell]]:
-    rows: dict[str, dict[str, PooledCell]] = defaultdict(dict)
-    for cell in crossed.cells:
-        rows[cell.values[0]][cell.values[1]] = cell.pooled
-    return rows
-
-
-section.template("crossed.html", "supplement", grid=_grid)
+section.template("crossed.html", "supplement")

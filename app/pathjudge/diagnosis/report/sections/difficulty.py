@@ -65,15 +65,13 @@ section = Section[Difficulty]("difficulty")
 
 @section.numbers
 def _across_levels(study: Study) -> Difficulty | None:
-    groups = dict(study.groups.get("difficulty", {}))
-    groups.pop(NOT_STATED, None)
-    if len(groups) < 2:
+    if len(groups := study.comparable("difficulty")) < 2:
         return None
     if not (order := level_order(groups, study.analysis)):
         return Difficulty(
             levels=[], steps=[], p=None, non_monotonic=False, reason=_NO_ORDER, by_model={}
         )
-    levels = {name: study.flags(groups[name]) & study.pool.cases for name in order}
+    levels = {name: groups[name] for name in order}
     by_model = {name: _trend(scores, levels) for name, scores in study.pool.scores.items()}
     return Difficulty(**dict(_trend(study.pool.mean(), levels)), by_model=by_model)
 
@@ -97,20 +95,16 @@ def _obvious_order(levels: Sequence[str]) -> list[str]:
 
 
 def _trend(scores: Floats, levels: Mapping[str, Flags]) -> Trend:
+    by_level = {name: scores[cases] for name, cases in levels.items()}
     shown = [
-        DifficultyLevel(
-            name=name,
-            n=int(cases.sum()),
-            too_few=bool(cases.sum() < FEWEST),
-            accuracy=mean_score(scores[cases]),
-        )
-        for name, cases in levels.items()
+        DifficultyLevel(name=name, n=len(at), too_few=len(at) < FEWEST, accuracy=mean_score(at))
+        for name, at in by_level.items()
     ]
     tested = [level.name for level in shown if not level.too_few]
     if len(tested) < 2:
         reason = f"fewer than two levels have {FEWEST} cases"
         return Trend(levels=shown, steps=[], p=None, non_monotonic=False, reason=reason)
-    shape = shape_across_levels([scores[levels[name]] for name in tested])
+    shape = shape_across_levels([by_level[name] for name in tested])
     adjusted = holm([2 * normal_tail(abs(z)) for z in shape.z.values()])
     steps = [
         Step(earlier=tested[i], later=tested[j], z=z, p_adjusted=p)

@@ -52,7 +52,7 @@ def _errors(study: Study) -> Errors:
 def behaviour_attribute(study: Study) -> str | None:
     """The attribute, whatever its name, under which cases are benign or malignant."""
     stating = {
-        attribute: sum(len(at) for value, at in values.items() if group_key(value) in _BEHAVIOURS)
+        attribute: sum(at.sum() for value, at in values.items() if group_key(value) in _BEHAVIOURS)
         for attribute, values in study.groups.items()
         if {*_BEHAVIOURS} <= {*map(group_key, values)}
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 from pydantic import BaseModel
 
 from pathjudge.diagnosis.report.section import MODEL, Section, WholeReport
@@ -23,15 +24,10 @@ section = Section[Giveaway]("controls.giveaway")
 
 
 def given_away(study: Study) -> Giveaway | None:
-    cases = study.outcomes.cases
-    if not (positions := [at for at, case in enumerate(cases) if case.giveaway]):
+    if not (ids := [case.id for case in study.outcomes.cases if case.giveaway]):
         return None
-    among = study.flags(positions)
-    return Giveaway(
-        cases=[cases[at].id for at in positions],
-        without={name: study.cell(name, ~among) for name in study.scores},
-        within={name: study.cell(name, among) for name in study.scores},
-    )
+    among = np.array([bool(case.giveaway) for case in study.outcomes.cases])
+    return Giveaway(cases=ids, without=study.cells(~among), within=study.cells(among))
 
 
 @section.says("findings")
