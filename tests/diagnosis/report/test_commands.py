@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 import pathjudge
+from pathjudge.diagnosis.report import rebuild
 from tests.support.stored import make_cases
 from tests.support.study import case_number, case_rows, right_answer, write_study, write_table
 
@@ -83,3 +84,11 @@ def test_report_refuses_what_is_not_there_and_spares_other_files(lab, store):
     assert (refused.status, "mine" in own.read_text()) == (1, True)
     with pytest.raises(pathjudge.InputError, match="margin: no such setting"):
         pathjudge.report(1, analysis={"margin": 10})
+
+
+def test_a_folder_that_cannot_be_used_is_refused_before_the_work(store, tmp_path, monkeypatch):
+    store.run(make_cases(1), {"a": [True]})
+    write_table(tmp_path / "out/answers.csv", [{"case_id": "1", "answer": "mine"}])
+    monkeypatch.setattr(rebuild, "build_report", lambda *_: pytest.fail("the report was built"))
+    with pytest.raises(pathjudge.InputError, match=r"overwrite your answers\.csv"):
+        pathjudge.report(1, out=tmp_path / "out")

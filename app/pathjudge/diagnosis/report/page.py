@@ -1,8 +1,10 @@
 """The sections' figures and tables, and the report.html that shows them."""
 
 from collections.abc import Callable
+from typing import get_args
 
 from pathjudge.diagnosis.report.schema import Report
+from pathjudge.diagnosis.report.section import Chapter
 from pathjudge.diagnosis.report.sections import parts
 from pathjudge.diagnosis.report.sections.outcomes import incomplete_notice
 from pathjudge.render.drawing import Drawing
@@ -39,6 +41,7 @@ def render_report(report: Report) -> str:
         "report.html",
         report=report,
         incomplete=incomplete_notice(report),
+        chapters=get_args(Chapter) if report.cases else ["methods"],
         parts=parts(),
         drawings=draw_figures(report),
         tables=report_tables(report),

@@ -1,7 +1,6 @@
 """What a section is made of. Its module hands it each piece with a decorator."""
 
 from collections.abc import Callable, Iterable
-from functools import reduce
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 from pathjudge.diagnosis.report.study import Study
@@ -18,9 +17,10 @@ Decorator = Callable[[F], F]
 WholeReport: TypeAlias = "Report"
 Sentences = Callable[[WholeReport, T], Iterable[str]]
 Table = Callable[[WholeReport, T], ResultTable | None]
+Figure = Callable[[WholeReport, T, Drawing], None]
 
 Chapter = Literal["accuracy", "kinds", "judge", "controls", "cases", "methods", "supplement"]
-"""report.html has their headings. Under each, parts follow the order of their sections."""
+"""In order, with their headings in report.html. In each, parts follow their sections' order."""
 Topic = Literal["summary", "findings", "methods", "tests", "closing"]
 """A `summary` is the sentences of one paragraph, and `findings` are one that needs some answer to
 be correct. `methods` are whole paragraphs, and `tests` are sentences for the last of them.
@@ -39,7 +39,7 @@ class Part(NamedTuple):
 
 
 class Section(Generic[T]):
-    """``key`` is its field of `Report`. Its functions get the report, and what is found there.
+    """``key`` is its field of `Report`, or a path. Its functions get the report, and what is there.
 
     While that is None they are not called, unless the section has to speak ``always``.
     """
@@ -61,18 +61,18 @@ class Section(Generic[T]):
         """Paragraphs on the page. A note is in small print."""
         return self._adding("note" if is_note else "text", "", chapter)
 
-    def table(
-        self, name: str, chapter: Chapter | None, *, cut: bool = False
-    ) -> Decorator[Table[T]]:
-        """Exported as tables/NAME.*, unless it has no rows. The page may ``cut`` it short."""
-        return self._adding("table", name, chapter, _ROWS_OF_A_LISTING if cut else None)
+    def table(self, name: str, chapter: Chapter | None) -> Decorator[Table[T]]:
+        """Exported as tables/NAME.* unless it has no rows. With a chapter it is on the page too."""
+        return self._adding("table", name, chapter)
+
+    def listing(self, name: str) -> Decorator[Table[T]]:
+        """A table of single cases, which may be long. The supplement shows its first rows."""
+        return self._adding("table", name, "supplement", _ROWS_OF_A_LISTING)
 
     def terminal(self, show: Callable[[WholeReport, T], Iterable[ResultTable]]) -> None:
         self._adding("terminal")(show)
 
-    def figure(
-        self, name: str, chapter: Chapter
-    ) -> Decorator[Callable[[WholeReport, T, Drawing], None]]:
+    def figure(self, name: str, chapter: Chapter) -> Decorator[Figure[T]]:
         """Exported as figures/NAME.*, unless nothing is drawn. It needs a title and a note."""
         return self._adding("figure", name, chapter)
 
@@ -83,9 +83,9 @@ class Section(Generic[T]):
     def _adding(self, kind: str, *place: Any) -> Callable[[F], F]:
         def add(function: F) -> F:
             def make(report: WholeReport, *more: object) -> object:
-                found = reduce(
-                    lambda at, name: at and getattr(at, name), self.key.split("."), report
-                )
+                found: object = report
+                for name in self.key.split("."):
+                    found = None if found is None else getattr(found, name)
                 return function(report, found, *more) if self.always or found is not None else ()
 
             self.parts.append(Part(kind, make, *place))

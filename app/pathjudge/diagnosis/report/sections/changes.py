@@ -126,7 +126,7 @@ def _warnings(study: Study, report: WholeReport) -> Iterator[str]:
         )
 
 
-@section.table("changes", "supplement", cut=True)
+@section.listing("changes")
 def _table(report: WholeReport, found: Changes) -> ResultTable:
     columns = [
         *(Heading("case_id", "Case"), MODEL),

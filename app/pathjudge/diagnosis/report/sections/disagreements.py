@@ -53,7 +53,7 @@ def disagreements(study: Study, rows: Sequence[GradedVerdict]) -> list[Disagreem
     ]
 
 
-@section.table("disagreements", "supplement", cut=True)
+@section.listing("disagreements")
 def _table(report: WholeReport, found: list[Disagreement]) -> ResultTable:
     columns = [
         Heading("case_id", "Case"),

@@ -82,7 +82,7 @@ def _summary(report: WholeReport, found: Errors) -> Iterator[str]:
         yield f"Every model misses the same {plural(missed, 'case')}, of {report.cases:,}."
 
 
-@section.table("missed", "supplement", cut=True)
+@section.listing("missed")
 def _table(report: WholeReport, found: Errors) -> ResultTable:
     cases = found.missed_by_all
     attributes = list(dict.fromkeys(name for case in cases for name in case.attributes))

@@ -75,7 +75,18 @@ def plausibility(db: Database, outcomes: Outcomes) -> Plausibility:
         results = outcomes.results[name]
         stored = list(_stored(db, results))
         image, doubt = _image(outcomes, lane, stored)
-        rows.append(row := _replies(name, results, stored, image))
+        endings = Counter(result.ending for result in results)
+        silent = sum(result.outcome is Outcome.NO_ANSWER for result in results)
+        row = Replies(
+            model=name,
+            served_as=served_names(each.served_by for each in stored),
+            image=image,
+            filtered=endings[Ending.FILTERED],
+            cut_off=endings[Ending.CUT_OFF],
+            declined=silent - endings[Ending.FILTERED],
+            past_limit=sum("max_tokens" in (each.ignored or "") for each in stored),
+        )
+        rows.append(row)
         found = [doubt, *_of_endings(row, lane, results), _repeated(outcomes, name, stored)]
         alarms += [f"{name}: {each}" for each in found if each]
         if lane.settings:
@@ -108,22 +119,6 @@ def _stored(db: Database, results: Sequence[Result]) -> Iterator[_StoredReply]:
                 replied.where(Answer.id.in_(some), Answer.raw.is_not(None))
             ).all()
         yield from (_StoredReply._make([positions[id_], *fields]) for id_, *fields in sorted(rows))
-
-
-def _replies(
-    name: str, results: Sequence[Result], stored: Sequence[_StoredReply], image: ImageEvidence
-) -> Replies:
-    endings = Counter(result.ending for result in results)
-    silent = sum(result.outcome is Outcome.NO_ANSWER for result in results)
-    return Replies(
-        model=name,
-        served_as=served_names(each.served_by for each in stored),
-        image=image,
-        filtered=endings[Ending.FILTERED],
-        cut_off=endings[Ending.CUT_OFF],
-        declined=silent - endings[Ending.FILTERED],
-        past_limit=sum("max_tokens" in (each.ignored or "") for each in stored),
-    )
 
 
 def _image(
@@ -211,20 +206,18 @@ def _repeated(outcomes: Outcomes, name: str, stored: Sequence[_StoredReply]) -> 
     return None
 
 
-# The page opens with this table, before any chapter.
-@section.table("replies", None)
-def _table(report: WholeReport, found: Plausibility) -> ResultTable:
+def _table(_: WholeReport, found: Plausibility) -> ResultTable:
     columns = [
         MODEL,
         *headings(served_as="Answered by", image="Image"),
         *headings("count", filtered="Filtered", cut_off="Cut off", declined="Empty or refused"),
     ]
-    records = (
-        vars(m) | {"served_as": ", ".join(m.served_as) or "not stated"} for m in found.models
-    )
-    return ResultTable.of("Who answered, and how", columns, records)
+    rows = (vars(m) | {"served_as": ", ".join(m.served_as) or "not stated"} for m in found.models)
+    return ResultTable.of("Who answered, and how", columns, rows)
 
 
 section.numbers(lambda study: plausibility(study.db, study.outcomes))
 section.warnings(lambda _, report: report.plausibility.alarms)
-section.terminal(lambda report, found: filter(None, [_table(report, found)]))
+section.terminal(lambda report, found: [_table(report, found)])
+# The page opens with this table, before any chapter.
+section.table("replies", None)(_table)
