@@ -12,6 +12,7 @@ from pathjudge.db.database import Database
 from pathjudge.diagnosis.config import load_config
 from pathjudge.diagnosis.report.rebuild import rebuild_report
 from pathjudge.diagnosis.report.schema import Report
+from pathjudge.diagnosis.report.sections.record import reuse_notice
 from pathjudge.diagnosis.results.analysis import Analysis, read_analysis
 from pathjudge.observer import Tallies, in_words
 from pathjudge.settings import load_settings
@@ -86,7 +87,10 @@ def evaluate(
         exports=True,
     )
     with _ONE_AT_A_TIME, Database(load_settings()) as db:
-        return operation.evaluate(db, evaluation, _Log())
+        found = operation.evaluate(db, evaluation, _Log())
+    for notice in reuse_notice(found, found.run):
+        log.warning("%s", notice)
+    return found
 
 
 def report(
