@@ -8,7 +8,7 @@ from pathjudge.classifiers.slides.job import EmbeddingJob
 from pathjudge.classifiers.slides.orders import cancel_orders
 from pathjudge.diagnosis.runs.job import LaneJob
 from pathjudge.diagnosis.runs.lanes import stop_every_run
-from pathjudge.worker.job import Job
+from pathjudge.worker.shift import Job
 
 
 def every_job() -> list[Job[Any]]:

@@ -13,10 +13,9 @@ from typing import Any, Self
 
 from pathjudge.db.database import Database
 from pathjudge.errors import StorageError
-from pathjudge.worker.job import Job
 from pathjudge.worker.presence import BEAT_SECONDS, Presence
 from pathjudge.worker.queues import Consumer, Queues
-from pathjudge.worker.shift import Shift, Tools
+from pathjudge.worker.shift import Job, Shift, Tools
 
 log = logging.getLogger(__name__)
 

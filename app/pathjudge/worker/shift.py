@@ -1,28 +1,60 @@
-"""One worker's turn at one row, from claiming it to handing it back."""
+"""What a feature hands to a worker, and one turn at it, from claiming a row to handing it back."""
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 from weakref import WeakValueDictionary
 
 from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from pathjudge.db.database import Database
+from pathjudge.db.tables import WorkerProcess
+from pathjudge.db.tables.base import Claimable
 from pathjudge.errors import PathjudgeError, StorageError
 from pathjudge.worker.claims import ClaimLostError, check_claim
-from pathjudge.worker.job import Job, Row
 from pathjudge.worker.queues import Queues
 
 T = TypeVar("T")
+Row = TypeVar("Row", bound=Claimable)
 log = logging.getLogger(__name__)
 
 _MOST_DEATHS = 3
 _WATCH_SECONDS = 1
+
+
+class Job(Protocol[Row]):
+    """One kind of work, done a row at a time. Its names are stored with queued work."""
+
+    workflow: str
+    step: str
+    is_exclusive: bool
+    """Whether each of its queues has one turn under way among all workers, or one in each."""
+
+    def servable(self, session: Session) -> set[str]:
+        """The queues that have work which this process can do."""
+
+    def queue(self, row: Row) -> str: ...
+
+    def take(self, session: Session, ids: Sequence[int], turn: int) -> Row | None:
+        """Lock and claim the row that was queued with ``ids``. None if the turn is over."""
+
+    def lock(self, session: Session, row: Row) -> None:
+        """Begins every write, before the claim is checked."""
+
+    async def work(self, shift: "Shift[Row]") -> None:
+        """If it returns without ``shift.end``, another worker takes the turn up."""
+
+    def fail(self, session: Session, shift: "Shift[Row]", cause: str) -> None: ...
+
+    def abandon(self, session: Session, living: Sequence[WorkerProcess]) -> None:
+        """End what dead commands have left, if no living worker is to finish it."""
+
+    def close(self) -> None: ...
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from pathjudge.diagnosis.judging.by_function import function_judge
 from pathjudge.diagnosis.judging.by_model import asking_judge, weighing_judge
 from pathjudge.diagnosis.judging.judge import Judge
-from pathjudge.diagnosis.judging.offline.client import offline_judge
-from pathjudge.diagnosis.judging.offline.evidence import AGREEMENT, VERSION
+from pathjudge.diagnosis.judging.offline.client import AGREEMENT, VERSION, offline_judge
 from pathjudge.diagnosis.judging.rubric import default_rubric, parse_rubric
 from pathjudge.inference.local import Site
 from pathjudge.inference.model import Model, ModelKind

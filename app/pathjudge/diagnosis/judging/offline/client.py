@@ -1,4 +1,4 @@
-"""The built-in judge, as a run calls it."""
+"""The built-in judge, as a run calls it, and how well it has been shown to agree with people."""
 
 import time
 from collections.abc import AsyncIterator
@@ -7,7 +7,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from pathjudge.diagnosis.judging.judge import Judge, Judgement, Material
-from pathjudge.diagnosis.judging.offline.evidence import VERSION
 from pathjudge.diagnosis.judging.reading import Ruling
 from pathjudge.diagnosis.judging.rubric import Rubric, parse_rubric
 from pathjudge.inference.calls import EndpointError, Reply
@@ -17,6 +16,16 @@ from pathjudge.scale import Level
 
 if TYPE_CHECKING:
     from pathjudge.diagnosis.judging.offline.judge import OfflineJudge
+
+# Stored verdicts are keyed by this: raise it with any change that could alter a verdict.
+VERSION = "1"
+
+AGREEMENT = (
+    "On the data that it was developed with, cross-validated by case, the offline judge agreed "
+    "with people at κ 0.62 on 1,297 answers in general medicine (Savage et al. 2024) and at "
+    "κ 0.81 on 435 in dermatology (Johri et al. 2025, under that study's rule). None of those "
+    "graders was a pathologist."
+)
 
 
 @asynccontextmanager
