@@ -22,9 +22,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from pathjudge.classifiers.patches.benchmark import PatchPlan, benchmark_patches
+from pathjudge.classifiers.patches.benchmark import benchmark_patches
 from pathjudge.classifiers.patches.captions import choose_captions
 from pathjudge.classifiers.patches.dataset import read_dataset
+from pathjudge.classifiers.patches.study import PatchPlan
 from pathjudge.classifiers.report.files import benchmark_files
 from pathjudge.inference.contrastive import Contrastive
 from pathjudge.tabular.reader import TableOptions

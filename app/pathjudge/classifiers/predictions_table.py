@@ -17,7 +17,7 @@ from pathjudge.errors import InputError, Problem
 from pathjudge.stats.arrays import Flags, Floats
 from pathjudge.stats.classification import NO_CLASS
 from pathjudge.tabular.columns import Column, attribute_name, check_overrides
-from pathjudge.tabular.groups import NOT_STATED, group_values
+from pathjudge.tabular.groups import NOT_STATED, group_values, one_spelling
 from pathjudge.tabular.reader import Row, Table, TableOptions
 from pathjudge.tabular.sources import Upload, open_table
 from pathjudge.tabular.writer import Cell
@@ -56,13 +56,10 @@ class PredictionRow(NamedTuple):
     probabilities: dict[str, float]
 
     def cell(self, name: str) -> str:
-        return self.row.cells.get(name, "")
+        return self.row.cells.get(name) or self.row.extras.get(name, "")
 
     def refuse(self, message: str) -> None:
         self.table.refuse(self.row.number, message)
-
-    def warn(self, message: str) -> None:
-        self.table.warn(self.row.number, message)
 
 
 @dataclass(frozen=True)
@@ -119,39 +116,29 @@ def chosen_attributes(tables: Sequence[Table], by: Sequence[str]) -> list[str]:
 
 def predictions_table(tasks: Sequence[Task]) -> tuple[list[str], Iterator[list[Cell]]]:
     """In the form that ``read_predictions`` reads."""
-    models = [(task, model) for task in tasks for model in task.models]
-    weighed = [task for task, model in models if model.predictions.probabilities is not None]
+    titled = zip(task_titles([(task.name, task.unit) for task in tasks]), tasks, strict=True)
+    models = [(title, task, model) for title, task in titled for model in task.models]
+    weighed = [task for _, task, model in models if model.predictions.probabilities is not None]
     classes = list(dict.fromkeys(name for task in weighed for name in task.classes))
     attributes = list(dict.fromkeys(name for task in tasks for name in task.attributes))
     header = ["task", "model", "id", "patient", "label", "prediction", "unresolved"]
 
-    def rows(title: str, task: Task, model: Classifier) -> Iterator[list[Cell]]:
-        said, chances = model.predictions, model.predictions.probabilities
-        for at, id_ in enumerate(task.ids):
-            of_class = (
-                {}
-                if chances is None
-                else dict(zip(task.classes, chances[at].tolist(), strict=True))
-            )
-            yield [
-                *(title, model.name, id_, task.patients[at] if task.patients else None),
-                task.classes[task.labels[at]],
-                None if said.classes[at] == NO_CLASS else task.classes[said.classes[at]],
-                said.failures.get(at),
-                *(
-                    task.attributes[name][at] if name in task.attributes else None
-                    for name in attributes
-                ),
-                *(of_class.get(name) for name in classes),
-            ]
+    def rows() -> Iterator[list[Cell]]:
+        for title, task, model in models:
+            said, blank = model.predictions, [None] * len(task.ids)
+            for at, id_ in enumerate(task.ids):
+                chances = [] if said.probabilities is None else said.probabilities[at].tolist()
+                of_class = dict(zip(task.classes, chances, strict=False))
+                yield [
+                    *(title, model.name, id_, (task.patients or blank)[at]),
+                    task.classes[task.labels[at]],
+                    None if said.classes[at] == NO_CLASS else task.classes[said.classes[at]],
+                    said.failures.get(at),
+                    *(task.attributes.get(name, blank)[at] for name in attributes),
+                    *map(of_class.get, classes),
+                ]
 
-    titles = task_titles([(task.name, task.unit) for task in tasks])
-    return [*header, *attributes, *(PREFIX + name for name in classes)], (
-        row
-        for title, task in zip(titles, tasks, strict=True)
-        for model in task.models
-        for row in rows(title, task, model)
-    )
+    return [*header, *attributes, *(PREFIX + name for name in classes)], rows()
 
 
 def _model_names(sources: Sequence[Path | Upload]) -> list[str]:
@@ -202,7 +189,8 @@ def _task(
     items: dict[str, PredictionRow] = {}
     for entries in by_id.values():
         for id_, entry in entries.items():
-            _check_alike(entry, items.setdefault(id_, entry))
+            for column in "label", "patient":
+                _check_alike(column, entry, items.setdefault(id_, entry))
     for model, entries in by_id.items():
         if missing := sorted(items.keys() - entries.keys()):
             models[model][0].table.refuse(
@@ -242,15 +230,10 @@ def _task(
 
 def _attribute(key: str, entries: Sequence[PredictionRow]) -> str:
     """Of one item, from whichever models state it."""
-    stated = [entry for entry in entries if not is_missing(entry.row.extras.get(key, ""))]
-    values = [entry.row.extras[key] for entry in stated]
-    for entry, value in zip(stated[1:], values[1:], strict=True):
-        if group_key(value) != group_key(values[0]):
-            entry.refuse(
-                f"the {key} is {shorten(value)!r}, but {shorten(values[0])!r} in "
-                f"{_place(stated[0])}"
-            )
-    return values[0] if values else NOT_STATED
+    stated = [entry for entry in entries if not is_missing(entry.cell(key))]
+    for entry in stated[1:]:
+        _check_alike(key, entry, stated[0])
+    return stated[0].cell(key) if stated else NOT_STATED
 
 
 def patients_of(table: Table, rows: Sequence[Row], ids: Sequence[str]) -> list[str] | None:
@@ -261,11 +244,8 @@ def patients_of(table: Table, rows: Sequence[Row], ids: Sequence[str]) -> list[s
         return None
     if bare := [row.number for row, patient in zip(rows, stated, strict=True) if not patient]:
         table.warn(min(bare), f"{plural(len(bare), 'row')} without a patient; each counts as one")
-    patients = [f"(patient of {id_})" for id_ in ids]
-    for patient, positions in group_values(stated).items():
-        for at in positions if patient else ():
-            patients[at] = patient
-    return patients
+    usual = one_spelling(stated)
+    return [usual[each] or f"(patient of {id_})" for each, id_ in zip(stated, ids, strict=True)]
 
 
 def _by_id(entries: Sequence[PredictionRow]) -> dict[str, PredictionRow]:
@@ -280,13 +260,10 @@ def _place(entry: PredictionRow) -> str:
     return f"row {entry.row.number} of {entry.table.place}"
 
 
-def _check_alike(entry: PredictionRow, first: PredictionRow) -> None:
-    for name in "label", "patient":
-        ours, theirs = entry.cell(name), first.cell(name)
-        if ours != theirs and group_key(ours) != group_key(theirs):
-            entry.refuse(
-                f"the {name} is {shorten(ours)!r}, but {shorten(theirs)!r} in {_place(first)}"
-            )
+def _check_alike(name: str, entry: PredictionRow, first: PredictionRow) -> None:
+    ours, theirs = entry.cell(name), first.cell(name)
+    if ours != theirs and group_key(ours) != group_key(theirs):
+        entry.refuse(f"the {name} is {shorten(ours)!r}, but {shorten(theirs)!r} in {_place(first)}")
 
 
 def _classes(
@@ -329,7 +306,8 @@ def _predictions(
 
     def warn(among: Flags, what: str) -> None:
         if found := [entries[at] for at in np.flatnonzero(among).tolist()]:
-            min(found, key=lambda e: e.row.number).warn(f"{plural(len(found), 'row')} {what}")
+            table, row, _ = min(found, key=lambda entry: entry.row.number)
+            table.warn(row.number, f"{plural(len(found), 'row')} {what}")
 
     foreign = named & ~np.isin(said, list(labelled))
     if named.any() and foreign[named].all() and len(labelled) > 1:

@@ -97,9 +97,10 @@ def patches(
 ) -> None:
     """Zero-shot classification of labelled patches: accuracy, calibration and robustness."""
     from pathjudge.classifiers import score as benchmarks
-    from pathjudge.classifiers.patches.benchmark import PatchPlan, benchmark_patches, patch_models
+    from pathjudge.classifiers.patches.benchmark import benchmark_patches, patch_models
     from pathjudge.classifiers.patches.dataset import read_dataset
     from pathjudge.classifiers.patches.robustness import parse_changes
+    from pathjudge.classifiers.patches.study import PatchPlan
     from pathjudge.classifiers.report.files import claim_for_benchmark
     from pathjudge.cli.display import working
     from pathjudge.config import Choices

@@ -57,7 +57,24 @@ class PreparedImage:
 def prepare_image(data: bytes, *, max_size: int = DEFAULT_MAX_SIZE) -> PreparedImage:
     """``max_size`` caps the longer side, in pixels."""
     with _translated(data):
-        return _prepare(data, max_size)
+        image = _opened(data)
+        width, height = image.size
+        is_jpeg = image.format in ("JPEG", "MPO")
+        pages = 1 if is_jpeg else _count_pages(image)
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+        profile = _foreign_profile(image)
+        plain = image.mode in ("RGB", "L") and orientation in (0, 1) and profile is None
+        if is_jpeg and plain and max(width, height) <= max_size:
+            bare = without_metadata(data)
+            if bare is not None and len(bare) <= _MAX_BYTES:
+                # Decoding at an eighth of the size still reads every byte.
+                image.draft(image.mode, (1, 1))
+                image.load()
+                is_flat = _is_flat(image) and _is_flat(Image.open(io.BytesIO(bare)))
+                return PreparedImage(bare, width, height, is_flat=is_flat)
+        image = _upright_srgb(image, data)
+        image.thumbnail((max_size, max_size), Image.Resampling.LANCZOS)
+        return PreparedImage(_encode(image), *image.size, pages, _is_flat(image))
 
 
 def read_rgb(data: bytes) -> Image.Image:
@@ -116,27 +133,6 @@ def _opened(data: bytes) -> Image.Image:
     if image.info.get("progressive") and count_scans(data) > _MOST_SCANS:
         raise ValueError(f"it has more than {_MOST_SCANS} scans")
     return image
-
-
-def _prepare(data: bytes, max_size: int) -> PreparedImage:
-    image = _opened(data)
-    width, height = image.size
-    is_jpeg = image.format in ("JPEG", "MPO")
-    pages = 1 if is_jpeg else _count_pages(image)
-    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-    profile = _foreign_profile(image)
-    plain = image.mode in ("RGB", "L") and orientation in (0, 1) and profile is None
-    if is_jpeg and plain and max(width, height) <= max_size:
-        bare = without_metadata(data)
-        if bare is not None and len(bare) <= _MAX_BYTES:
-            # Decoding at an eighth of the size still reads every byte.
-            image.draft(image.mode, (1, 1))
-            image.load()
-            is_flat = _is_flat(image) and _is_flat(Image.open(io.BytesIO(bare)))
-            return PreparedImage(bare, width, height, is_flat=is_flat)
-    image = _upright_srgb(image, data)
-    image.thumbnail((max_size, max_size), Image.Resampling.LANCZOS)
-    return PreparedImage(_encode(image), *image.size, pages, _is_flat(image))
 
 
 def _is_flat(image: Image.Image) -> bool:

@@ -1,12 +1,11 @@
 """A model that scores images against captions, as CLIP does: which one, and what it needs."""
 
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
 from pathjudge.errors import InputError
-from pathjudge.inference.model import Model
+from pathjudge.inference.model import need_in_process
 
 OPEN_CLIP = "open_clip:"
 
@@ -20,17 +19,7 @@ class Contrastive:
     revision: str | None = None
 
     def unmet_need(self) -> str | None:
-        if not (find_spec("torch") and find_spec("transformers")):
-            return "torch and transformers: install pathjudge with the extra `local`"
-        if not find_spec(self.library):
-            return "open_clip: install pathjudge with the extra `open-clip`"
-        if Path(self.source).is_absolute() and not Path(self.source).is_dir():
-            return f"the folder {self.source}"
-        return None
-
-
-def from_transformers(model: Model) -> Contrastive:
-    return Contrastive("transformers", model.source, model.reported_name, model.revision)
+        return need_in_process(self.source, self.library)
 
 
 def from_open_clip(spec: str) -> Contrastive:

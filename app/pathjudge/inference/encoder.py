@@ -1,12 +1,12 @@
 """An encoder that turns tiles into features: which one, and what it needs."""
 
 from enum import StrEnum
-from importlib.util import find_spec
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from pathjudge.errors import InputError
+from pathjudge.inference.model import need_in_process
 from pathjudge.text import shorten
 
 TRANSFORMERS, TIMM = "hf", "timm"
@@ -45,13 +45,7 @@ class Encoder(BaseModel):
         return Path(self.source).name if self.is_folder else self.source
 
     def unmet_need(self) -> str | None:
-        if not (find_spec("torch") and find_spec("transformers")):
-            return "torch and transformers: install pathjudge with the extra `local`"
-        if self.library == TIMM and not find_spec("timm"):
-            return "timm: install pathjudge with the extra `timm`"
-        if self.is_folder and not Path(self.source).is_dir():
-            return f"the folder {self.source}"
-        return None
+        return need_in_process(self.source, TIMM if self.library == TIMM else "transformers")
 
 
 def parse_encoder(

@@ -148,9 +148,7 @@ def _from_timm(encoder: Encoder) -> _Parts:
     has_class_token = getattr(network, "cls_token", None) is not None
 
     def prepare(tiles: Sequence[Image.Image]) -> Inputs:
-        pixels = torch.from_numpy(np.stack([np.asarray(tile) for tile in tiles])).permute(
-            0, 3, 1, 2
-        )
+        pixels = torch.from_numpy(np.array(tiles)).permute(0, 3, 1, 2)
         return {"x": (pixels / 255 - mean) / deviation}
 
     def forward(inputs: Inputs) -> Any:

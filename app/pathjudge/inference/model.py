@@ -228,15 +228,23 @@ class Model(BaseModel):
                 if self.function is not None
                 else "its Python function, which only its own command has"
             )
-        if not self.in_process:
-            needs_key = self.key_env or self.key_variable != DEFAULT_KEY_VARIABLE
-            if needs_key and not self.key:
-                return f"its key in the environment variable {self.key_variable}"
-        elif not (find_spec("torch") and find_spec("transformers")):
-            return "torch and transformers: install pathjudge with the extra `local`"
-        elif Path(self.source).is_absolute() and not Path(self.source).is_dir():
-            return f"the folder {self.source}"
+        if self.in_process:
+            return need_in_process(self.source)
+        needs_key = self.key_env or self.key_variable != DEFAULT_KEY_VARIABLE
+        if needs_key and not self.key:
+            return f"its key in the environment variable {self.key_variable}"
         return None
+
+
+def need_in_process(source: str, library: str = "transformers") -> str | None:
+    """What this process lacks to load weights with that library, if anything."""
+    if not (find_spec("torch") and find_spec("transformers")):
+        return "torch and transformers: install pathjudge with the extra `local`"
+    if not find_spec(library):
+        return f"{library}: install pathjudge with the extra `{library.replace('_', '-')}`"
+    if Path(source).is_absolute() and not Path(source).is_dir():
+        return f"the folder {source}"
+    return None
 
 
 def validation_messages(error: ValidationError) -> list[str]:

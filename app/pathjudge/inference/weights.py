@@ -48,8 +48,9 @@ class Weights:
             self._processor = self._tokenizer = transformers.AutoTokenizer.from_pretrained(**source)
             loader = transformers.AutoModelForCausalLM
         self._device = best_device()
+        self.on_cpu = bool(self._device == "cpu")
         # Most CPUs only emulate half precision, several times slower.
-        dtype = torch.float32 if self._device == "cpu" else "auto"
+        dtype = torch.float32 if self.on_cpu else "auto"
         self._network = load_network(loader, **source, dtype=dtype).to(self._device).eval()
         _forget_sampling(self._network)
         self._longest = getattr(config.get_text_config(), "max_position_embeddings", None)
@@ -62,10 +63,6 @@ class Weights:
         )
         if self._tokenizer.pad_token is None:
             self._tokenizer.pad_token = self._tokenizer.eos_token
-
-    @property
-    def on_cpu(self) -> bool:
-        return bool(self._device == "cpu")
 
     def generate(
         self, messages: Sequence[Message], model: Model, stop: threading.Event

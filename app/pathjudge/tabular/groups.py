@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pathjudge.text import group_key
 
@@ -21,6 +21,12 @@ def group_values(values: Sequence[str]) -> Groups:
         spellings[key][value] += 1
     groups = {_usual(spellings[key]): positions for key, positions in members.items()}
     return {value: groups[value] for value in sorted(groups, key=_natural_order)}
+
+
+def one_spelling(texts: Iterable[str]) -> dict[str, str]:
+    """For each text, the most common of those that differ from it only in case or spaces."""
+    every = list(texts)
+    return {every[at]: usual for usual, found in group_values(every).items() for at in found}
 
 
 def _usual(spellings: Counter[str]) -> str:

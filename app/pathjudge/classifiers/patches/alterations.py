@@ -46,18 +46,12 @@ UNALTERED = Alteration("", lambda image: image)
 
 def alteration(change: Perturbation, reference: Image.Image | None = None) -> Alteration:
     """Stains are made like those of ``reference``, or else like the built-in ones."""
+    if change.target in ("captions", "gradient"):
+        return UNALTERED
     if change.target == "stain":
         return _normalisation(change.kind, reference)
     key = digest(change.kind, change.strength)
     return Alteration(key, lambda image: _altered(image, change.kind, change.strength))
-
-
-def unchanged_note(count: int) -> str:
-    return (
-        f"{count:,} could not be normalised, as when blank, and are used as they are"
-        if count
-        else ""
-    )
 
 
 def _altered(image: Image.Image, kind: str, strength: float) -> Image.Image:

@@ -1,9 +1,10 @@
 """Benchmark zero-shot classifiers on labelled patches."""
 
+import asyncio
 import gc
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -17,9 +18,7 @@ from pathjudge.classifiers.patches.captions import Captions, choose_captions
 from pathjudge.classifiers.patches.choosing import choose
 from pathjudge.classifiers.patches.dataset import PatchSet, left_out
 from pathjudge.classifiers.patches.files import check_files, copies
-from pathjudge.classifiers.patches.robustness import Perturbation
-from pathjudge.classifiers.patches.study import PatchStudy
-from pathjudge.classifiers.patches.zero_shot import classify
+from pathjudge.classifiers.patches.study import PatchModel, PatchPlan, PatchStudy
 from pathjudge.classifiers.report.build import BuiltBenchmark, build_benchmark
 from pathjudge.classifiers.report.schema import Section
 from pathjudge.classifiers.score import first_warnings
@@ -28,49 +27,26 @@ from pathjudge.config import Choices, ConfigFile, build_models, read_config, rea
 from pathjudge.errors import InputError, Problem
 from pathjudge.images.prepare import read_rgb
 from pathjudge.inference.calls import EndpointError
-from pathjudge.inference.contrastive import (
-    OPEN_CLIP,
-    Contrastive,
-    from_open_clip,
-    from_transformers,
-)
+from pathjudge.inference.contrastive import OPEN_CLIP, Contrastive, from_open_clip
 from pathjudge.inference.identity import Served, mistaken_models, served_names
 from pathjudge.inference.model import Model, ModelKind
 from pathjudge.observer import Count
 from pathjudge.render.wording import listed
-from pathjudge.stats.calibration import BINS
 from pathjudge.tabular.files import Folder
 from pathjudge.text import plural, storable
 
-PatchModel = Model | Contrastive
-
 _LONGEST_CODE = 4
-
-
-@dataclass(frozen=True)
-class PatchPlan:
-    name: str
-    models: Sequence[PatchModel]
-    cache: Path
-    captions: Path | None = None
-    changes: Sequence[Perturbation] = ()
-    stain_reference: Path | None = None
-    ensemble: bool = False
-    all_wordings: bool = False
-    skip_unreadable: bool = False
-    batch_size: int = 16
-    bins: int = BINS
-    seed: int = 0
 
 
 def patch_models(specs: Sequence[str], config: Path | None, choices: Choices) -> list[PatchModel]:
     """Those of the config file, then ``specs`` in their order. ``choices`` has their settings."""
     ours = [spec for spec in specs if not spec.startswith(OPEN_CLIP)]
+    built, _ = build_models(config, read_config(config, ConfigFile), replace(choices, models=ours))
     models: list[PatchModel] = [
-        from_transformers(model) if model.kind is ModelKind.WEIGHTS else model
-        for model in build_models(
-            config, read_config(config, ConfigFile), replace(choices, models=ours)
-        )[0]
+        Contrastive("transformers", model.source, model.reported_name, model.revision)
+        if model.kind is ModelKind.WEIGHTS
+        else model
+        for model in built
     ]
     filed = len(models) - len(ours)
     for at, spec in enumerate(specs):
@@ -96,41 +72,22 @@ def patch_models(specs: Sequence[str], config: Path | None, choices: Choices) ->
 def benchmark_patches(dataset: PatchSet, plan: PatchPlan, count: Count) -> BuiltBenchmark:
     """All input is checked before a model is loaded, and one model is in memory at a time."""
     captions, reference = _captions(dataset, plan), _reference(plan)
-    alterations = {
-        c: alteration(c, reference) for c in plan.changes if c.target in ("image", "stain")
-    }
+    alterations = {change: alteration(change, reference) for change in plan.changes}
     with open_cache(plan.cache) as cache:
         digests, unreadable = _keep_readable(dataset, plan, cache, count)
         numbers = {code: at for at, code in enumerate(dataset.codes())}
         labels = [numbers[patch.code] for patch in dataset.patches]
         study = PatchStudy(
-            dataset.patches,
-            digests,
-            labels,
-            captions,
-            plan.changes,
-            alterations,
-            plan.seed,
-            cache,
-            count,
+            plan, dataset.patches, digests, labels, captions, alterations, cache, count
         )
-        classifiers = [_classifier(study, model, plan) for model in plan.models]
+        classifiers = [_classifier(study, model) for model in plan.models]
     if all(len(each.predictions.failures) == len(labels) for each in classifiers):
         raise EndpointError(
             "\n".join(f"{c.name}: {c.predictions.failures[0]}" for c in classifiers)
         )
-    patients = [patch.patient for patch in dataset.patches if patch.patient]
-    ids, titles = [patch.id for patch in dataset.patches], dataset.titles()
-    task = Task(
-        plan.name,
-        "patch",
-        titles,
-        ids,
-        np.array(labels),
-        classifiers,
-        patients or None,
-        dataset.attributes(),
-    )
+    patients = [patch.patient for patch in dataset.patches if patch.patient] or None
+    ids, titles, by = [each.id for each in dataset.patches], dataset.titles(), dataset.attributes()
+    task = Task(plan.name, "patch", titles, ids, np.array(labels), classifiers, patients, by)
     rows = [[str(each.file), each.message] for each in unreadable]
     return build_benchmark(
         kind="patches",
@@ -196,10 +153,12 @@ def _keep_readable(
     return [each for each in checked if isinstance(each, str)], unreadable
 
 
-def _classifier(study: PatchStudy, model: PatchModel, plan: PatchPlan) -> Classifier:
+def _classifier(study: PatchStudy, model: PatchModel) -> Classifier:
     if isinstance(model, Model):
-        return choose(study, model, all_wordings=plan.all_wordings)
-    found = classify(study, model, ensemble=plan.ensemble, batch_size=plan.batch_size)
+        return asyncio.run(choose(study, model))
+    from pathjudge.classifiers.patches.zero_shot import classify
+
+    found = classify(study, model)
     gc.collect()
     return found
 

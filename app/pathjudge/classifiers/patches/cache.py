@@ -1,7 +1,7 @@
 """What models have computed, under keys made of content, so that nothing stale is ever found."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -21,21 +21,16 @@ class Cache:
         row = self._connection.execute(query, [_key(shelf, key)]).fetchone()
         return row[0] if row else None
 
-    def missing(self, shelf: str, keys: Sequence[str]) -> list[int]:
-        """The position of each key that is not there, the first time that it occurs."""
-        query, first = "SELECT 1 FROM entries WHERE key = ?", dict[str, int]()
-        for at, key in enumerate(keys):
-            if (
-                key not in first
-                and not self._connection.execute(query, [_key(shelf, key)]).fetchone()
-            ):
-                first[key] = at
-        return list(first.values())
-
     def put(self, shelf: str, entries: Mapping[str, bytes]) -> None:
         rows = [(_key(shelf, key), value) for key, value in entries.items()]
         with self._connection:
             self._connection.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", rows)
+
+
+def missing(keys: Sequence[str], find: Callable[[str], object]) -> list[int]:
+    """The position of each key for which ``find`` gives None, the first time that it occurs."""
+    firsts = {key: at for at, key in reversed(list(enumerate(keys)))}
+    return sorted(at for key, at in firsts.items() if find(key) is None)
 
 
 @contextmanager

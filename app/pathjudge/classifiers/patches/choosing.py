@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathjudge.classifiers.patches.alterations import UNALTERED, Alteration, unchanged_note
+from pathjudge.classifiers.patches.alterations import UNALTERED, Alteration
+from pathjudge.classifiers.patches.cache import missing
 from pathjudge.classifiers.patches.captions import Captions
 from pathjudge.classifiers.patches.study import PatchStudy
 from pathjudge.classifiers.task import Classifier, Predictions, Variant
@@ -27,27 +28,22 @@ PROMPT = (
 )
 
 
-def choose(study: PatchStudy, model: Model, *, all_wordings: bool) -> Classifier:
+async def choose(study: PatchStudy, model: Model) -> Classifier:
     """Every wording and every test costs a call for each patch."""
-    return asyncio.run(_choose(study, model, all_wordings))
-
-
-async def _choose(study: PatchStudy, model: Model, all_wordings: bool) -> Classifier:
     async with connect(model, Site()) as client:
         asking, variants = _Asking(study, model, client), []
         main, _ = await asking.every_patch("patches", study.captions)
         wordings = study.captions.wordings()
-        for at, wording in enumerate(wordings if all_wordings and len(wordings) > 1 else ()):
+        for at, wording in enumerate(
+            wordings if study.plan.all_wordings and len(wordings) > 1 else ()
+        ):
             said = (await asking.every_patch(wording.title, study.captions, at))[0] if at else main
             variants.append(Variant("wording", wording.title, said))
-        for change in study.changes:
-            if change.target == "captions":
-                said, _ = await asking.every_patch(change.title, study.misspelt(change))
-                variants.append(Variant("robustness", change.title, said, study.typo_note(change)))
-            elif change in study.alterations:
-                altered = study.alterations[change]
-                said, count = await asking.every_patch(change.title, study.captions, 0, altered)
-                variants.append(Variant("robustness", change.title, said, unchanged_note(count)))
+        for change in study.plan.changes:
+            if change.target != "gradient":
+                captions, altered = study.captions_under(change), study.alterations[change]
+                said, count = await asking.every_patch(change.title, captions, 0, altered)
+                variants.append(study.variant(change, said, count))
     settings = model.model_dump(include={"name", "base_url", "revision"})
     if not model.is_function:
         settings |= model.model_dump(include={"temperature", "top_p", "seed", "extra"})
@@ -55,12 +51,8 @@ async def _choose(study: PatchStudy, model: Model, all_wordings: bool) -> Classi
     settings["prompt"] = PROMPT.format(captions="…")
     settings |= {"served_by": sorted(asking.served_by), "reused_replies": asking.reused}
     settings["filtered_replies"] = asking.filtered or None
-    return Classifier(
-        model.reported_name,
-        main,
-        variants,
-        {k: v for k, v in settings.items() if v not in (None, {})},
-    )
+    stated = {name: value for name, value in settings.items() if value not in (None, {})}
+    return Classifier(model.reported_name, main, variants, stated)
 
 
 class _Choice(NamedTuple):
@@ -83,11 +75,9 @@ class _Asking:
         self, title: str, captions: Captions, wording: int = 0, alteration: Alteration = UNALTERED
     ) -> tuple[Predictions, int]:
         """With the number of patches that the alteration left unchanged."""
-        study, keys = self._study, self._study.digests
+        study, keys, seed = self._study, self._study.digests, self._study.plan.seed
         options = captions.wordings()[wording].captions
-        shelf = digest(
-            "choices", self._model.fingerprint, PROMPT, options, study.seed, alteration.key
-        )
+        shelf = digest("choices", self._model.fingerprint, PROMPT, options, seed, alteration.key)
         # A model that is not held to the list may put a typo right.
         spelt = study.captions.wordings()[wording].captions
         names = [
@@ -100,8 +90,7 @@ class _Asking:
             # Without its ending, a missing choice may have been the server's failure.
             return _Choice(*found) if found and (found[0] != NO_CLASS or found[3:]) else None
 
-        firsts = {key: at for at, key in reversed(list(enumerate(keys)))}
-        new, causes = sorted(at for key, at in firsts.items() if not cached(key)), dict[str, str]()
+        new, causes = missing(keys, cached), dict[str, str]()
         self.reused += len(set(keys)) - len(new)
         done = len(keys) - len(new)
 
@@ -141,15 +130,15 @@ class _Asking:
     ) -> _Choice:
         if self._given_up:
             raise EndpointError(self._given_up)
-        study = self._study
+        seed, key = self._study.plan.seed, self._study.digests[at]
 
         def picture() -> tuple[bytes, bool]:
-            image, is_unchanged = study.image(at, alteration)
+            image, is_unchanged = self._study.image(at, alteration)
             return as_jpeg(image), is_unchanged
 
         jpeg, is_unchanged = await asyncio.to_thread(picture)
         # Models favour places in a list. A patch keeps its order in every test, for the pairing.
-        order = sorted(range(len(options)), key=lambda n: digest(study.seed, study.digests[at], n))
+        order = sorted(range(len(options)), key=lambda n: digest(seed, key, n))
         text = PROMPT.format(
             captions="\n".join(json.dumps(options[n], ensure_ascii=False) for n in order)
         )

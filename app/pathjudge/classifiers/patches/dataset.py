@@ -16,7 +16,7 @@ from pathjudge.classifiers.predictions_table import (
 from pathjudge.errors import InputError, Problem
 from pathjudge.tabular.columns import Column, check_overrides
 from pathjudge.tabular.files import Folder, locate
-from pathjudge.tabular.groups import NOT_STATED, group_values
+from pathjudge.tabular.groups import NOT_STATED, group_values, one_spelling
 from pathjudge.tabular.reader import Table, TableOptions
 from pathjudge.tabular.sources import open_table
 from pathjudge.text import group_key, is_missing, plural, shorten, storable
@@ -131,9 +131,8 @@ def _recognise(root: Path, files: Sequence[str], warnings: list[Problem]) -> Pre
             if (found := preset.read(f"{full}/{name}"))
         }
         is_sorted = all(name.count("/") == 1 for name in files)
-        agrees = len(own) == len(files) and len(pairs) == len(dict(pairs)) == len(
-            {c for _, c in pairs}
-        )
+        is_one_to_one = len(pairs) == len(dict(pairs)) == len({code for _, code in pairs})
+        agrees = len(own) == len(files) and is_one_to_one
         if len(known) == len(own) and (agrees or not is_sorted):
             return preset
         passed_over.append(preset.name)
@@ -177,18 +176,18 @@ def _by_folder(dataset: PatchSet, root: Path, files: Sequence[str]) -> None:
                 str(root),
             )
         )
-    codes = _one_spelling([storable(name.partition("/")[0]) for name in files])
-    if {code.casefold() for code in codes} <= _SPLITS:
+    filled = [name.partition("/")[0] for name in files]
+    codes = one_spelling(map(storable, filled))
+    if {code.casefold() for code in codes.values()} <= _SPLITS:
         raise InputError(
             Problem("its folders are splits, not classes. Give one of them", str(root))
         )
     dataset.patches = [
-        Patch(storable(name), f"{root}/{name}", code)
-        for name, code in zip(files, codes, strict=True)
+        Patch(storable(name), f"{root}/{name}", codes[storable(folder)])
+        for name, folder in zip(files, filled, strict=True)
     ]
-    filled = {name.partition("/")[0] for name in files}
     folders = {each.name for each in root.iterdir() if _is_content(each.name) and each.is_dir()}
-    if empty := sorted(folders - filled):
+    if empty := sorted(folders - set(filled)):
         names = shorten(storable(", ".join(empty)), 200)
         dataset.warnings.append(Problem(f"A folder without images is no class: {names}"))
 
@@ -204,15 +203,15 @@ def _from_table(
     ids = [row.cells["image"] for row in rows]
     attributes = chosen_attributes([table], by)
     patients = patients_of(table, rows, ids) or [""] * len(rows)
-    codes = _one_spelling([row.cells["label"] for row in rows])
+    codes = one_spelling(row.cells["label"] for row in rows)
     known = {
         group_key(text): code
         for code, names in (preset.classes if preset else {}).items()
         for text in (code, *names)
     }
     patches, first_rows = [], dict[str, int]()
-    for row, id_, code, patient in zip(rows, ids, codes, patients, strict=True):
-        found = locate(files, id_) if id_ else None
+    for row, id_, patient in zip(rows, ids, patients, strict=True):
+        code, found = codes[row.cells["label"]], locate(files, id_) if id_ else None
         if is_missing(code):
             table.refuse(row.number, no_label(code))
         elif preset and group_key(code) not in known:
@@ -229,8 +228,3 @@ def _from_table(
             )
     table.check()
     return PatchSet(storable(source.stem), patches, preset, list(table.warnings), table)
-
-
-def _one_spelling(values: Sequence[str]) -> list[str]:
-    usual = {at: value for value, among in group_values(values).items() for at in among}
-    return [usual[at] for at in range(len(values))]

@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pathjudge.classifiers.ahead import ahead
 from pathjudge.classifiers.patches.alterations import UNALTERED, Alteration
-from pathjudge.classifiers.patches.files import ahead
+from pathjudge.classifiers.patches.cache import missing
 from pathjudge.classifiers.patches.robustness import ATTACK_STEPS, Perturbation
 from pathjudge.classifiers.patches.study import PatchStudy
+from pathjudge.inference.contrastive_weights import ContrastiveWeights, Prepared
 from pathjudge.stats.arrays import Floats
 from pathjudge.text import digest
 
-if TYPE_CHECKING:
-    from pathjudge.inference.contrastive_weights import ContrastiveWeights, Prepared
+Attack = Callable[[list[Prepared], list[int]], list[Prepared]]
 
 _READ_AT_ONCE = 512
 # Gradients keep every layer's output in memory.
@@ -45,16 +45,15 @@ class Stored:
 
 
 class Embeddings:
-    def __init__(
-        self, study: PatchStudy, weights: "ContrastiveWeights", name: str, batch_size: int
-    ) -> None:
-        self._study, self._weights, self._name, self._batch_size = study, weights, name, batch_size
+    def __init__(self, study: PatchStudy, weights: ContrastiveWeights, name: str) -> None:
+        self._study, self._weights, self._name = study, weights, name
+        self._batch_size = study.plan.batch_size
 
     def of_classes(self, captions: Sequence[Sequence[str]]) -> Floats:
         """A row for each class: its captions normalised, averaged, and normalised again."""
         cache, shelf = self._study.cache, digest("captions", self._weights.digest)
-        texts = [text for each in captions for text in each]
-        new = [texts[at] for at in cache.missing(shelf, list(map(digest, texts)))]
+        texts = dict.fromkeys(text for each in captions for text in each)
+        new = [text for text in texts if cache.get(shelf, digest(text)) is None]
         for start in range(0, len(new), self._batch_size):
             some = new[start : start + self._batch_size]
             vectors = self._weights.embed_texts(some).astype("<f4")
@@ -69,12 +68,12 @@ class Embeddings:
 
     def of_patches(self, alteration: Alteration = UNALTERED, title: str = "patches") -> Stored:
         shelf = digest("patches", self._weights.digest, alteration.key)
-        return self._stored(shelf, self._study.digests, title, alteration, self._batch_size)
+        return self._stored(shelf, self._study.digests, title, alteration, None)
 
     def attacked(self, change: Perturbation, classes: Floats) -> Stored:
         study, targets = self._study, classes.astype(np.float32)
 
-        def attack(images: list["Prepared"], places: list[int]) -> list["Prepared"]:
+        def attack(images: list[Prepared], places: list[int]) -> list[Prepared]:
             labels, steps = [study.labels[at] for at in places], ATTACK_STEPS[change.kind]
             return self._weights.attack(
                 images, labels, targets, epsilon=change.strength / 255, steps=steps
@@ -84,25 +83,19 @@ class Embeddings:
             "attack", self._weights.digest, change.kind, change.strength, targets.tolist()
         )
         keys = [digest(*pair) for pair in zip(study.digests, study.labels, strict=True)]
-        size = max(1, self._batch_size // _ATTACK_SHARE_OF_BATCH)
-        return self._stored(shelf, keys, change.title, UNALTERED, size, attack)
+        return self._stored(shelf, keys, change.title, UNALTERED, attack)
 
     def _stored(
-        self,
-        shelf: str,
-        keys: Sequence[str],
-        title: str,
-        alteration: Alteration,
-        size: int,
-        attack: Callable[[list["Prepared"], list[int]], list["Prepared"]] | None = None,
+        self, shelf: str, keys: list[str], title: str, alteration: Alteration, attack: Attack | None
     ) -> Stored:
         study, label = self._study, f"{self._name}: {title}"
+        size = max(1, self._batch_size // _ATTACK_SHARE_OF_BATCH) if attack else self._batch_size
 
-        def prepare(at: int) -> tuple["Prepared", bool]:
+        def prepare(at: int) -> tuple[Prepared, bool]:
             image, is_unchanged = study.image(at, alteration)
             return self._weights.prepare(image), is_unchanged
 
-        new = study.cache.missing(shelf, keys)
+        new = missing(keys, lambda key: study.cache.get(shelf, key))
         prepared = ahead(prepare, new, by=size)
         for start in range(0, len(new), size):
             study.count({label: (len(keys) - len(new) + start, len(keys))})

@@ -1,16 +1,16 @@
-"""The files of patches: checked before any work, and then read a few ahead of the model."""
+"""The files of patches: checked before any work, and again when they are read."""
 
 import hashlib
-import os
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import compress
 from pathlib import Path
-from typing import TypeVar
 
 from PIL import Image
 
 from pathjudge import limits
+from pathjudge.classifiers.ahead import READERS
 from pathjudge.classifiers.patches.cache import Cache
 from pathjudge.classifiers.patches.dataset import Patch
 from pathjudge.errors import InputError, Problem
@@ -19,29 +19,8 @@ from pathjudge.observer import Count
 from pathjudge.tabular.files import Folder
 from pathjudge.text import digest, plural
 
-T = TypeVar("T")
-Made = TypeVar("Made")
-
 _READABLE = digest("readable", 1)
 _FILES_AT_ONCE = 256
-_MOST_THREADS = 8
-
-
-def ahead(work: Callable[[T], Made], items: Iterable[T], *, by: int) -> Iterator[Made]:
-    """In order, from threads that are never more than ``by`` items ahead."""
-    pool, waiting = (
-        ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)),
-        deque[Future[Made]](),
-    )
-    try:
-        for item in items:
-            waiting.append(pool.submit(work, item))
-            if len(waiting) > by:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def check_files(patches: Sequence[Patch], cache: Cache, count: Count) -> list[str | Problem]:
@@ -53,8 +32,7 @@ def check_files(patches: Sequence[Patch], cache: Cache, count: Count) -> list[st
         except InputError as error:
             return Problem(str(error), patch.id)
 
-    def decoded(pair: tuple[Patch, str | Problem, bool]) -> str | Problem:
-        patch, key, is_new = pair
+    def decoded(patch: Patch, key: str | Problem, is_new: bool) -> str | Problem:
         try:
             if is_new and isinstance(key, str):
                 load(patch, key)
@@ -63,15 +41,15 @@ def check_files(patches: Sequence[Patch], cache: Cache, count: Count) -> list[st
         return key
 
     found: list[str | Problem] = []
-    for start in range(0, len(patches), _FILES_AT_ONCE):
-        some = patches[start : start + _FILES_AT_ONCE]
-        keys = list(ahead(sha256, some, by=_MOST_THREADS))
-        new = [isinstance(key, str) and cache.get(_READABLE, key) is None for key in keys]
-        keys = list(ahead(decoded, zip(some, keys, new, strict=True), by=_MOST_THREADS))
-        fresh = [key for key, is_new in zip(keys, new, strict=True) if is_new]
-        cache.put(_READABLE, {key: b"" for key in fresh if isinstance(key, str)})
-        found += keys
-        count({"checking files": (len(found), len(patches))})
+    with ThreadPoolExecutor(READERS) as pool:
+        for start in range(0, len(patches), _FILES_AT_ONCE):
+            some = patches[start : start + _FILES_AT_ONCE]
+            keys = list(pool.map(sha256, some))
+            new = [isinstance(key, str) and cache.get(_READABLE, key) is None for key in keys]
+            keys = list(pool.map(decoded, some, keys, new))
+            cache.put(_READABLE, {key: b"" for key in compress(keys, new) if isinstance(key, str)})
+            found += keys
+            count({"checking files": (len(found), len(patches))})
     return found
 
 

@@ -3,16 +3,6 @@
 import random
 from string import ascii_lowercase
 
-from pathjudge.classifiers.patches.captions import Captions
-
-
-def with_typos(captions: Captions, kind: str, *, count: int, seed: int) -> Captions:
-    """Templates stay whole: a typo in them would be the same for every class."""
-    return Captions(
-        captions.templates,
-        [[misspelt(name, kind, count, seed) for name in names] for names in captions.names],
-    )
-
 
 def misspelt(name: str, kind: str, count: int, seed: int) -> str:
     """Only letters change, each at most once, so a grade keeps its number."""
@@ -27,18 +17,18 @@ def misspelt(name: str, kind: str, count: int, seed: int) -> str:
             ]
         if not places or (kind == "remove" and len(free) == 1):
             break
-        free.remove(at := _one_of(places, rng))
+        free.remove(at := places[_below(len(places), rng)])
         if kind == "swap":
             free.remove(at + 1)
             letters[at : at + 2] = name[at + 1], name[at]
         elif kind == "replace":
             others = ascii_lowercase.replace(name[at].lower(), "")
-            letters[at] = others[_one_of(list(range(len(others))), rng)]
+            letters[at] = others[_below(len(others), rng)]
         else:
             letters[at] = ""
     return "".join(letters)
 
 
-def _one_of(places: list[int], rng: random.Random) -> int:
+def _below(count: int, rng: random.Random) -> int:
     # Of its methods, Python promises only random() to stay the same from release to release.
-    return places[int(rng.random() * len(places))]
+    return int(rng.random() * count)

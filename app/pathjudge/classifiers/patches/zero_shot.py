@@ -1,10 +1,7 @@
 """A CLIP-style model as a classifier: the class whose captions lie closest to the patch."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from pathjudge.classifiers.patches.alterations import unchanged_note
 from pathjudge.classifiers.patches.captions import Captions
 from pathjudge.classifiers.patches.embeddings import Embeddings, Stored
 from pathjudge.classifiers.patches.robustness import Perturbation
@@ -12,22 +9,16 @@ from pathjudge.classifiers.patches.study import PatchStudy
 from pathjudge.classifiers.task import Classifier, Predictions, Variant
 from pathjudge.errors import InputError, Problem
 from pathjudge.inference.contrastive import Contrastive
+from pathjudge.inference.contrastive_weights import ContrastiveWeights
 from pathjudge.stats.arrays import Floats
 from pathjudge.text import shorten
 
-if TYPE_CHECKING:
-    from pathjudge.inference.contrastive_weights import ContrastiveWeights
 
-
-def classify(
-    study: PatchStudy, model: Contrastive, *, ensemble: bool, batch_size: int
-) -> Classifier:
+def classify(study: PatchStudy, model: Contrastive) -> Classifier:
     """The main result is that of the first wording, or with ``ensemble`` that of all together."""
-    from pathjudge.inference.contrastive_weights import ContrastiveWeights
-
-    weights = ContrastiveWeights(model)
+    weights, ensemble = ContrastiveWeights(model), study.plan.ensemble
     _check_captions(weights, study.captions, model.reported_name)
-    embeddings = Embeddings(study, weights, model.reported_name, batch_size)
+    embeddings = Embeddings(study, weights, model.reported_name)
 
     def predict(stored: Stored, *matrices: Floats) -> list[Predictions]:
         return [_softmax(weights.logit_scale * cosines) for cosines in stored.times(matrices)]
@@ -39,16 +30,15 @@ def classify(
     of_all, *of_each = predict(clean, together, *matrices)
 
     def changed(change: Perturbation) -> Variant:
-        stored, matrix, note = clean, classes, ""
+        stored, matrix, unchanged = clean, classes, 0
         if change.target == "captions":
-            matrix = embeddings.of_classes(study.misspelt(change).by_class(ensemble=ensemble))
-            note = study.typo_note(change)
+            matrix = embeddings.of_classes(study.captions_under(change).by_class(ensemble=ensemble))
         elif change.target == "gradient":
             stored = embeddings.attacked(change, classes)
         else:
             stored = embeddings.of_patches(study.alterations[change], change.title)
-            note = unchanged_note(stored.unchanged())
-        return Variant("robustness", change.title, predict(stored, matrix)[0], note)
+            unchanged = stored.unchanged()
+        return study.variant(change, predict(stored, matrix)[0], unchanged)
 
     variants = []
     if len(wordings) > 1:
@@ -57,7 +47,7 @@ def classify(
     return Classifier(
         model.reported_name,
         of_all if ensemble else of_each[0],
-        [*variants, *map(changed, study.changes)],
+        [*variants, *map(changed, study.plan.changes)],
         {
             "run_with": weights.build,
             "weights_digest": weights.digest,
@@ -72,7 +62,7 @@ def _softmax(logits: Floats) -> Predictions:
     return Predictions.likeliest(shifted / shifted.sum(axis=1, keepdims=True))
 
 
-def _check_captions(weights: "ContrastiveWeights", captions: Captions, name: str) -> None:
+def _check_captions(weights: ContrastiveWeights, captions: Captions, name: str) -> None:
     """A tokenizer cuts long texts and may drop signs, as in HER2+ and HER2-, without a word."""
     problems: dict[str, None] = {}
     for wording in captions.wordings():

@@ -132,11 +132,7 @@ class Measuring:
             for each in model.variants
         ]
         # The variant that is the main result itself is no test.
-        tests = [
-            result
-            for result, each in zip(results, model.variants, strict=True)
-            if each.predictions is not model.predictions
-        ]
+        tests = [each for each in results if each.difference.reason != MAIN]
         for is_robustness in True, False:
             _adjust([each for each in tests if (each.family == "robustness") == is_robustness])
         return results

@@ -1,10 +1,10 @@
 """A benchmark's tables. A name ends in the number of its task."""
 
-from collections.abc import Iterator
+from dataclasses import replace
 
 from pathjudge.classifiers.report.schema import MAIN, BenchmarkReport, Metrics, TaskResult
 from pathjudge.classifiers.report.sentences import METRIC_NAMES, in_prose, sample
-from pathjudge.render.table import Heading, ResultTable, Value
+from pathjudge.render.table import Heading, ResultTable, Value, headings
 from pathjudge.render.wording import spaced
 
 _SHOWN = (
@@ -16,23 +16,24 @@ _SHOWN = (
     "mcc",
     "ece",
 )
-_MODEL = Heading("model", "Model")
-_TEST = (
-    Heading("p", "", "p"),
-    Heading("p_adjusted", "p, adjusted", "p"),
-    Heading("left_out", "Left out", "count"),
-)
+_TEST = (*headings("p", p="", p_adjusted="p, adjusted"), Heading("left_out", "Left out", "count"))
 
 
 def benchmark_tables(report: BenchmarkReport) -> dict[str, ResultTable]:
     tables = {"overview": overview(report)} if len(report.tasks) > 1 else {}
     for number, (title, task) in enumerate(report.titled(), 1):
         of = f": {title}" * (len(report.tasks) > 1)
-        for name, table in _of_task(report, task):
+        of_task = {
+            "leaderboard": leaderboard(report, task),
+            "pairs": _pairs(report, task),
+            "classes": _classes(report, task),
+            "wordings": _variants(report, task, robustness=False),
+            "robustness": _variants(report, task, robustness=True),
+            "groups": _groups(report, task),
+        }
+        for name, table in of_task.items():
             if table.rows:
-                tables[f"{name}-{number}"] = ResultTable(
-                    table.title + of, table.columns, table.rows, table.note
-                )
+                tables[f"{name}-{number}"] = replace(table, title=table.title + of)
     for number, section in enumerate(report.sections, 1):
         if section.rows:
             columns = [Heading(title, title) for title in section.columns]
@@ -47,14 +48,10 @@ def overview(report: BenchmarkReport) -> ResultTable:
         found = {model.name: model.metrics.of(report.leading_metric) for model in task.models}
         return [found.get(name) for name in names]
 
+    columns = [Heading("task", "Task"), *headings("count", classes="Classes", n="n")]
     return ResultTable(
         f"{METRIC_NAMES[report.leading_metric]} on each task, %",
-        [
-            Heading("task", "Task"),
-            Heading("classes", "Classes", "count"),
-            Heading("n", "n", "count"),
-            *(Heading(name, name, "share") for name in names),
-        ],
+        [*columns, *(Heading(name, name, "share") for name in names)],
         [[title, len(task.classes), task.n, *scores(task)] for title, task in report.titled()],
         "With 95% intervals.",
     )
@@ -64,26 +61,25 @@ def leaderboard(
     report: BenchmarkReport, task: TaskResult, *, most: int = len(_SHOWN)
 ) -> ResultTable:
     order = list(dict.fromkeys([report.leading_metric, *_SHOWN, *METRIC_NAMES]))
-    columns = [_metric(name, shown=at < most) for at, name in enumerate(order)]
     several = len(task.models) > 1
-    return ResultTable(
-        "Metrics of each model",
-        [_MODEL, *columns, Heading("ties", "Ties"), Heading("unresolved", "Unresolved", "count")],
-        [
-            [
-                model.name,
-                *(_value(model.metrics, name) for name in order),
-                model.ties if several else None,
-                model.unresolved or None,
-            ]
-            for model in task.ranked(report.leading_metric)
-        ],
-        f"{sample(task)}, with 95% intervals."
-        + f" Models that share a letter are not distinguishable in {in_prose(order[0])}." * several,
-    )
+    columns = [
+        Heading("model", "Model"),
+        *(_metric(name, shown=at < most) for at, name in enumerate(order)),
+        Heading("ties", "Ties"),
+        Heading("unresolved", "Unresolved", "count"),
+    ]
+    records = [
+        {"model": m.name, "ties": m.ties if several else None, "unresolved": m.unresolved or None}
+        | _defined(m.metrics)
+        for m in task.ranked(report.leading_metric)
+    ]
+    note = f"{sample(task)}, with 95% intervals."
+    if several:
+        note += f" Models that share a letter are not distinguishable in {in_prose(order[0])}."
+    return ResultTable.of("Metrics of each model", columns, records, note)
 
 
-def variants(report: BenchmarkReport, task: TaskResult, *, robustness: bool) -> ResultTable:
+def _variants(report: BenchmarkReport, task: TaskResult, *, robustness: bool) -> ResultTable:
     return ResultTable(
         "Robustness" if robustness else "Wordings of the captions",
         [
@@ -98,9 +94,9 @@ def variants(report: BenchmarkReport, task: TaskResult, *, robustness: bool) -> 
         [
             [
                 *(model.name, each.name, each.metrics.of(report.leading_metric)),
-                *((None, None) if each.difference.reason == MAIN else (each.difference, each.p)),
-                *(each.p_adjusted, each.left_out or None),
-                *(_value(each.metrics, "ece"), each.note or None),
+                None if each.difference.reason == MAIN else each.difference,
+                *(each.p, each.p_adjusted, each.left_out or None),
+                *(_defined(each.metrics)["ece"], each.note or None),
             ]
             for model in task.ranked(report.leading_metric)
             for each in model.variants
@@ -111,78 +107,49 @@ def variants(report: BenchmarkReport, task: TaskResult, *, robustness: bool) -> 
     )
 
 
-def _of_task(report: BenchmarkReport, task: TaskResult) -> Iterator[tuple[str, ResultTable]]:
-    models = task.ranked(report.leading_metric)
-    yield "leaderboard", leaderboard(report, task)
-    yield (
-        "pairs",
-        ResultTable(
-            "Every pair of models",
-            [
-                Heading("a", "Model"),
-                Heading("b", "Minus"),
-                Heading("difference", "Difference, points", "points"),
-                *_TEST,
-            ],
-            [
-                [c.a, c.b, c.difference, c.p, c.p_adjusted, c.left_out or None]
-                for c in task.comparisons
-            ],
-            f"Paired differences in {in_prose(report.leading_metric)}, with 95% intervals. "
-            "p has Holm's adjustment.",
-        ),
+def _pairs(report: BenchmarkReport, task: TaskResult) -> ResultTable:
+    difference = Heading("difference", "Difference, points", "points")
+    return ResultTable.of(
+        "Every pair of models",
+        [*headings(a="Model", b="Minus"), difference, *_TEST],
+        [dict(each, left_out=each.left_out or None) for each in task.comparisons],
+        f"Paired differences in {in_prose(report.leading_metric)}, with 95% intervals. "
+        "p has Holm's adjustment.",
     )
-    yield (
-        "classes",
-        ResultTable(
-            "Each class",
-            [
-                *(_model_column(task), Heading("class", "Class"), Heading("n", "n", "count")),
-                *(
-                    Heading(name.lower(), f"{name}, %", "share")
-                    for name in ("Recall", "Precision", "F1")
-                ),
-            ],
-            [
-                [model.name, name, each.n, each.recall, each.precision, each.f1]
-                for model in models
-                for name, each in model.per_class.items()
-            ],
-            "With 95% intervals. A class that was never predicted has no precision.",
-        ),
-    )
-    yield "wordings", variants(report, task, robustness=False)
-    yield "robustness", variants(report, task, robustness=True)
-    shown = list(dict.fromkeys([report.leading_metric, "accuracy", "ece"]))
-    yield (
-        "groups",
-        ResultTable(
-            f"By {' and '.join(map(spaced, models[0].by))}",
-            [
-                *(_model_column(task), Heading("column", "Column" * (len(models[0].by) > 1))),
-                *(Heading("value", "Group"), Heading("n", "n", "count")),
-                *(Heading("classes", "Classes", "count"), *map(_metric, shown)),
-            ],
-            [
-                [
-                    model.name,
-                    attribute,
-                    value,
-                    each.n,
-                    each.classes,
-                    *(_value(each.metrics, m) for m in shown),
-                ]
-                for model in models
-                for attribute, groups in model.by.items()
-                for value, each in groups.items()
-            ],
-            "Exploratory, with 95% intervals. Compare only groups that hold the same classes.",
-        ),
-    )
+
+
+def _classes(report: BenchmarkReport, task: TaskResult) -> ResultTable:
+    columns = [_model_column(task), Heading("class", "Class"), Heading("n", "n", "count")]
+    columns += headings("share", recall="Recall, %", precision="Precision, %", f1="F1, %")
+    records = [
+        {"model": model.name, "class": name, **dict(each)}
+        for model in task.ranked(report.leading_metric)
+        for name, each in model.per_class.items()
+    ]
+    note = "With 95% intervals. A class that was never predicted has no precision."
+    return ResultTable.of("Each class", columns, records, note)
+
+
+def _groups(report: BenchmarkReport, task: TaskResult) -> ResultTable:
+    attributes = task.models[0].by
+    columns = [
+        _model_column(task),
+        *headings(column="Column" * (len(attributes) > 1), value="Group"),
+        *headings("count", n="n", classes="Classes"),
+        *map(_metric, dict.fromkeys([report.leading_metric, "accuracy", "ece"])),
+    ]
+    records = [
+        dict(each, model=model.name, column=attribute, value=value) | _defined(each.metrics)
+        for model in task.ranked(report.leading_metric)
+        for attribute, groups in model.by.items()
+        for value, each in groups.items()
+    ]
+    note = "Exploratory, with 95% intervals. Compare only groups that hold the same classes."
+    return ResultTable.of(f"By {' and '.join(map(spaced, attributes))}", columns, records, note)
 
 
 def _model_column(task: TaskResult) -> Heading:
-    return _MODEL if len(task.models) > 1 else Heading("model", "")
+    return Heading("model", "Model" if len(task.models) > 1 else "")
 
 
 def _metric(name: str, *, shown: bool = True) -> Heading:
@@ -191,5 +158,5 @@ def _metric(name: str, *, shown: bool = True) -> Heading:
     return Heading(name, f"{METRIC_NAMES[name]}, %" * shown, "share")
 
 
-def _value(metrics: Metrics, name: str) -> Value:
-    return None if metrics.of(name).value is None else metrics.of(name)
+def _defined(metrics: Metrics) -> dict[str, Value]:
+    return {name: None if each.value is None else each for name, each in metrics}

@@ -1,10 +1,11 @@
 """Slides joined with their features, and checked to belong together."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from statistics import mode
+from typing import NamedTuple
 
 from pathjudge.classifiers.slides.bags import Bag
 from pathjudge.classifiers.slides.features import (
@@ -70,28 +71,30 @@ def load_members(paths: Mapping[LabelledSlide, Path], memory: float) -> list[Mem
     return members
 
 
-def made_by(files: Sequence[FeatureFile]) -> tuple[str | None, Embedding | None]:
-    """The encoder's name and settings, as far as any of the files states them."""
-    name = next((file.encoder for file in files if file.encoder), None)
-    return name, next((file.origin.embedding for file in files if file.origin), None)
+class Making(NamedTuple):
+    """How features were made, as far as their files state it."""
+
+    width: int
+    encoder: str | None
+    embedding: Embedding | None
+    cut: Cut | None
 
 
-def usual_cut(files: Sequence[FeatureFile]) -> Cut | None:
-    cuts = Counter(file.cut for file in files if file.cut)
-    return max(cuts, key=cuts.__getitem__, default=None)
+def made_by(members: Sequence[Member]) -> Making:
+    files = [member.file for member in members]
+    return Making(
+        mode(file.width for file in files),
+        next((file.encoder for file in files if file.encoder), None),
+        next((file.origin.embedding for file in files if file.origin), None),
+        mode([file.cut for file in files if file.cut] or [None]),
+    )
 
 
-def check_alike(
-    files: Sequence[FeatureFile],
-    width: int,
-    name: str | None,
-    embedding: Embedding | None,
-    to: str,
-    cut: Cut | None = None,
-) -> None:
+def check_alike(members: Sequence[Member], wanted: Making, to: str) -> None:
     """A network would tell slides apart by how they were embedded, and not by their tissue."""
-    problems, usual = [], cut or usual_cut(files)
-    for file in files:
+    width, name, embedding, cut = wanted
+    problems, usual = [], cut or made_by(members).cut
+    for file in (member.file for member in members):
         differences, others = [], to
         if file.width != width:
             differences = [f"{file.width} features a tile, not {width}"]

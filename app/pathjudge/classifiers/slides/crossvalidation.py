@@ -12,7 +12,6 @@ from pathjudge.stats.arrays import Floats
 
 @dataclass(frozen=True)
 class FoldResult:
-    fold: Fold
     trained: list[Trained]
     probabilities: dict[int, Floats]
     """By the slide's position among the examples."""
@@ -24,7 +23,7 @@ def cross_validate(
 ) -> Iterator[FoldResult]:
     for number, fold in enumerate(folds, 1):
         trained = train_fold(examples, fold, pooling, recipe, [seed, number])
-        result = FoldResult(fold, trained, {}, {})
+        result = FoldResult(trained, {}, {})
         for at, patient in enumerate(examples.patients):
             if patient in fold.test:
                 result.probabilities[at], result.attention[at] = predict(

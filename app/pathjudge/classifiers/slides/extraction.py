@@ -1,27 +1,22 @@
 """Embed one slide."""
 
-import os
-from collections import deque
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from pathjudge.classifiers.ahead import READERS, ahead
 from pathjudge.classifiers.slides.bags import Features
 from pathjudge.classifiers.slides.features import write_features
 from pathjudge.classifiers.slides.orders import Order
 from pathjudge.classifiers.slides.ownership import save_thumbnail
-from pathjudge.classifiers.slides.slide import Slide, open_slide
+from pathjudge.classifiers.slides.slide import open_slide
 from pathjudge.classifiers.slides.tiling import Origin
 from pathjudge.classifiers.slides.tissue import find_tissue, outlined
 from pathjudge.errors import InputError
 from pathjudge.inference.encoder_weights import EncoderWeights
-from pathjudge.stats.arrays import Integers
-
-_MOST_READERS = 8
 
 
 def embed_slide(
@@ -57,6 +52,10 @@ def embed_slide(
                 + (f". It {origin.doubt}" if origin.doubt else "")
             )
 
+        def read(start: int) -> Any:
+            corners = coords[start : start + batch].tolist()
+            return weights.prepare([slide.tile(x, y, side, weights.size) for x, y in corners])
+
         def encoded(batches: Iterator[Any]) -> Iterator[Features]:
             for number, inputs in enumerate(batches):
                 progress(number * batch, len(coords))
@@ -65,25 +64,7 @@ def embed_slide(
                 yield found
             progress(len(coords), len(coords))
 
+        starts, readers = range(0, len(coords), batch), 1 if weights.is_on_cpu else READERS
         # The readers must have stopped before the slide is closed.
-        with closing(_read_ahead(slide, coords, side, weights, batch)) as batches:
+        with closing(ahead(read, starts, by=readers, readers=readers)) as batches:
             write_features(features, encoded(batches), coords, side, origin)
-
-
-def _read_ahead(
-    slide: Slide, coords: Integers, side: int, weights: EncoderWeights, batch: int
-) -> Generator[Any]:
-    """The encoder's inputs in order, made by other threads while it works."""
-
-    def read(corners: Integers) -> Any:
-        return weights.prepare([slide.tile(x, y, side, weights.size) for x, y in corners.tolist()])
-
-    readers = 1 if weights.is_on_cpu else min(_MOST_READERS, os.cpu_count() or 1)
-    ahead: deque[Future[Any]] = deque()
-    with ThreadPoolExecutor(readers) as pool:
-        for start in range(0, len(coords), batch):
-            ahead.append(pool.submit(read, coords[start : start + batch]))
-            if len(ahead) > readers:
-                yield ahead.popleft().result()
-        while ahead:
-            yield ahead.popleft().result()

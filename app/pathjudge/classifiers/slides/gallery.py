@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from PIL import Image
@@ -23,51 +22,50 @@ _SHOWN_SIZE = (1400, 900)
 _MOST_SHOWN = 14
 
 
-@dataclass(frozen=True)
-class Drawn:
-    names: set[str]
-    """Of the files, from the report's folder."""
-    problems: list[Problem]
-
-
 def heat_map_name(model: str, file: FeatureFile) -> str:
     return f"{FOLDER}/{model}/{file.path.stem}.jpg"
 
 
 def draw_heat_maps(
-    attention: Iterable[tuple[FeatureFile, Mapping[str, Floats]]],
+    attention: Iterable[tuple[str, FeatureFile, Floats]],
     slides: Mapping[str, Path] | None,
     out: Path,
     count: Count,
-) -> Drawn:
-    """For each slide, each model's attention. Slides lie where they were embedded, or as given."""
+) -> tuple[set[str], list[Problem]]:
+    """Of each model's attention on each slide. Slides lie where they were embedded, or as given.
+
+    Returns the names of the files, from the report's folder, and why others are missing.
+    """
+    by_slide: dict[Path, tuple[FeatureFile, dict[str, Floats]]] = {}
+    for model, file, weights in attention:
+        by_slide.setdefault(file.path, (file, {}))[1][model] = weights
     given = {slide_key(name): path for name, path in (slides or {}).items()}
-    drawn, at_hand = Drawn(set(), []), []
-    for file, by_model in attention:
+    drawn, problems, at_hand = set[str](), [], []
+    for file, by_model in by_slide.values():
         path = given.get(slide_key(file.path.name)) or (file.origin and Path(file.origin.path))
         if path and path.is_file():
             at_hand.append((path, file, by_model))
         elif slides is not None or file.origin:
-            drawn.problems.append(Problem("no heat map: the slide is not at hand", file.path.stem))
+            problems.append(Problem("no heat map: the slide is not at hand", file.path.stem))
     for done, (path, file, by_model) in enumerate(at_hand, 1):
         try:
             back = backdrop(path, file)
         except InputError as error:
-            drawn.problems.append(Problem(f"no heat map: {error}", file.path.stem))
+            problems.append(Problem(f"no heat map: {error}", file.path.stem))
         else:
             files = {heat_map_name(m, file): _jpeg(heat_map(back, a)) for m, a in by_model.items()}
             replace_files(out, files)
-            drawn.names.update(files)
+            drawn.update(files)
         count({"heat maps": (done, len(at_hand))})
-    return drawn
+    return drawn, problems
 
 
-def heat_map_section(model: Fitted, drawn: Drawn, out: Path) -> tuple[Section, dict[str, bytes]]:
+def heat_map_section(model: Fitted, drawn: set[str], out: Path) -> tuple[Section, dict[str, bytes]]:
     """For each class, the surest right prediction and the surest wrong one."""
     arm, files, pictures = model.arm, {}, []
     chosen: dict[tuple[int, bool], int] = {}
     for at in sorted(model.attention, key=lambda at: -model.probabilities[at].max()):
-        if heat_map_name(model.slug, arm.members[at].file) in drawn.names:
+        if heat_map_name(model.slug, arm.members[at].file) in drawn:
             is_wrong = bool(model.probabilities[at].argmax() != arm.labels[at])
             chosen.setdefault((arm.labels[at], is_wrong), at)
     for number, (_, at) in enumerate(sorted(chosen.items())[:_MOST_SHOWN], 1):

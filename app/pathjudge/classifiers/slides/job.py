@@ -6,7 +6,6 @@ import logging
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -150,8 +149,7 @@ async def _embed(shift: Shift[SlideJob], order: Order, weights: "EncoderWeights"
         release(session.get_one(SlideJob, shift.row.id), SlideState.DONE)
 
     # The encoder has its own thread, so it need not wait for a database that is away.
-    extract = partial(_extract, order, weights, drafts, progress)
-    extracting = asyncio.create_task(asyncio.to_thread(extract))
+    extracting = asyncio.create_task(asyncio.to_thread(_extract, order, weights, drafts, progress))
     try:
         while not (await asyncio.wait([extracting], timeout=_REPORT_SECONDS))[0]:
             await shift.write(report)

@@ -9,7 +9,7 @@ from pathjudge import limits
 from pathjudge.classifiers.slides.files import slide_key
 from pathjudge.errors import InputError, Problem
 from pathjudge.tabular.columns import Column, check_overrides
-from pathjudge.tabular.groups import group_values
+from pathjudge.tabular.groups import one_spelling
 from pathjudge.tabular.header import NoHeaderError
 from pathjudge.tabular.reader import Table, TableOptions
 from pathjudge.tabular.sources import open_table
@@ -84,10 +84,8 @@ def read_plain(path: Path, columns: Sequence[Column], options: TableOptions, nam
             return table
     except NoHeaderError:
         headers = " and ".join(column.name for column in columns if column.required)
-        message = f"this is no table of {name}" + (
-            f": it needs a header with {headers}" * bool(headers)
-        )
-        raise InputError(Problem(message, path.name)) from None
+        need = f": it needs a header with {headers}" if headers else ""
+        raise InputError(Problem(f"this is no table of {name}{need}", path.name)) from None
 
 
 def file_name(written: str) -> str:
@@ -105,9 +103,3 @@ def cells_are_names(table: Table, row: int, cells: dict[str, str], names: Sequen
         elif len(cells[name]) > limits.NAME_CHARACTERS and name != "slide_id":
             table.refuse(row, f"{name} is longer than {limits.NAME_CHARACTERS} characters")
     return len(table.problems) == before
-
-
-def one_spelling(texts: Iterable[str]) -> dict[str, str]:
-    """For each text, the most common of those that differ from it only in case or spaces."""
-    every = list(texts)
-    return {every[at]: usual for usual, found in group_values(every).items() for at in found}

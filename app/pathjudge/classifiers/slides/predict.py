@@ -49,10 +49,8 @@ def predict(request: PredictOptions, observer: Observer) -> Rows:
     paths = _chosen(request, card, observer)
     _check_out(request)
     members = cohort.load_members(paths, memory=0)
-    files = [member.file for member in members]
-    cohort.check_alike(
-        files, card.features, card.encoder, card.embedding, to="the model's slides", cut=card.cut
-    )
+    wanted = cohort.Making(card.features, card.encoder, card.embedding, card.cut)
+    cohort.check_alike(members, wanted, to="the model's slides")
     seen = [member.entry for member in members if member.file.identity in card.slides]
     if seen and seen[0].label:
         message = "the model was trained on this slide, so it cannot be tested on it"
@@ -72,9 +70,9 @@ def predict(request: PredictOptions, observer: Observer) -> Rows:
     stale = f"{one_of(PATIENTS)}|{_heat_maps(request)}"
     replace_files(out, {name: _csv(rows) for name, rows in tables.items()}, stale)
     if request.heat_maps and card.pooling is not Pooling.MEAN:
-        attention = [(file, {model: each}) for file, (_, each) in zip(files, found, strict=True)]
-        drawn = draw_heat_maps(attention, slides, out, observer.count)
-        for warning in benchmarks.first_warnings(drawn.problems):
+        attention = [(model, m.file, each) for m, (_, each) in zip(members, found, strict=True)]
+        _, undrawn = draw_heat_maps(attention, slides, out, observer.count)
+        for warning in benchmarks.first_warnings(undrawn):
             observer.warn(warning)
     return tables[PREDICTIONS]
 
@@ -83,30 +81,18 @@ def _chosen(request: PredictOptions, card: Card, observer: Observer) -> dict[Lab
     """The slides of the table, with their labels as the model's classes, or else all."""
     found = find_features(request.features)
     if request.labels is None:
-        entries = [
-            LabelledSlide(0, "", storable(paths[0].stem), "") for _, paths in sorted(found.items())
-        ]
-        return _with_features(Table(str(request.features)), entries, found, request, observer)
-    table, entries = read_labels(request.labels, request.reading, labelled=False)
-    observer.read(table)
-    classes = {group_key(name): name for name in card.classes} | card.class_of | {"": ""}
-    for entry in entries:
-        if group_key(entry.label) not in classes:
-            table.refuse(
-                entry.row, f"the model has no class for the label {shorten(entry.label)!r}"
-            )
-    table.check()
-    entries = [replace(entry, label=classes[group_key(entry.label)]) for entry in entries]
-    return _with_features(table, entries, found, request, observer)
-
-
-def _with_features(
-    table: Table,
-    entries: Sequence[LabelledSlide],
-    found: dict[str, list[Path]],
-    request: PredictOptions,
-    observer: Observer,
-) -> dict[LabelledSlide, Path]:
+        table = Table(str(request.features))
+        entries = [LabelledSlide(0, "", storable(found[key][0].stem), "") for key in sorted(found)]
+    else:
+        table, entries = read_labels(request.labels, request.reading, labelled=False)
+        observer.read(table)
+        classes = {group_key(name): name for name in card.classes} | card.class_of | {"": ""}
+        for entry in entries:
+            if group_key(entry.label) not in classes:
+                message = f"the model has no class for the label {shorten(entry.label)!r}"
+                table.refuse(entry.row, message)
+        table.check()
+        entries = [replace(entry, label=classes[group_key(entry.label)]) for entry in entries]
     paths = cohort.with_features(table, entries, found, skip_missing=request.skip_missing)
     if missing := [entry.slide for entry in entries if entry not in paths]:
         count, names = plural(len(missing), "slide"), shorten(", ".join(missing), 300)

@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import JsonValue
 
 from pathjudge.classifiers.report.schema import Section
-from pathjudge.classifiers.slides.cohort import made_by, usual_cut
+from pathjudge.classifiers.slides.cohort import made_by
 from pathjudge.classifiers.slides.patients import majority_labels, majority_prediction, slides_of
 from pathjudge.classifiers.slides.recipe import INNER_PARTS, Pooling, Recipe
 from pathjudge.classifiers.slides.results import Fitted
-from pathjudge.classifiers.slides.study import SlideStudy, unlearnable
+from pathjudge.classifiers.slides.study import SlideStudy
 from pathjudge.inference.encoder import TokenPooling
 from pathjudge.render import wording
 from pathjudge.stats.classification import metric_value
@@ -52,24 +52,26 @@ def cautions(study: SlideStudy) -> Iterator[str]:
     for arm in study.arms:
         if left_out := len(whole.members) - len(arm.members):
             yield f"{arm.task.name}: {plural(left_out, 'slide')} left out, having no class in it."
-        for name, folds in unlearnable(arm):
-            yield (
-                f"{arm.task.name}: {name} is tested in fold {', '.join(folds)}, which has no "
-                "patient to learn it from."
-            )
-    if 0 < (ours := sum(bool(m.file.origin) for m in whole.members)) < len(whole.members):
+        for number, name in enumerate(arm.task.classes):
+            its = {p for p, label in zip(arm.patients, arm.labels, strict=True) if label == number}
+            if folds := [f.name for f in arm.folds if f.test & its and not f.train & its]:
+                yield (
+                    f"{arm.task.name}: {name} is tested in fold {', '.join(folds)}, which has no "
+                    "patient to learn it from."
+                )
+    if origins and (foreign := len(whole.members) - len(origins)):
         yield (
-            f"{plural(len(whole.members) - ours, 'feature file')} came from another program, and "
-            "cannot be checked to have been made like the rest."
+            f"{plural(foreign, 'feature file')} came from another program, and cannot be checked "
+            "to have been made like the rest."
         )
 
 
 def methods(study: SlideStudy, poolings: Sequence[Pooling], recipe: Recipe) -> list[str]:
     whole = study.arms[0]
-    encoder, embedding = made_by([member.file for member in whole.members])
-    made = f"Features ({whole.members[0].file.width:,} a tile) were made by another program"
+    width, encoder, embedding, cut = made_by(whole.members)
+    made = f"Features ({width:,} a tile) were made by another program"
     made += f", with {encoder}." if encoder else "."
-    if cut := usual_cut([member.file for member in whole.members]):
+    if cut:
         made += f" Tiles have {cut[1]:g} pixels at {cut[0]:g}×."
     if embedding:
         tiling = embedding.tiling
@@ -104,7 +106,7 @@ def methods(study: SlideStudy, poolings: Sequence[Pooling], recipe: Recipe) -> l
 
 
 def settings(study: SlideStudy, recipe: Recipe) -> dict[str, JsonValue]:
-    encoder, embedding = made_by([member.file for member in study.arms[0].members])
+    _, encoder, embedding, _ = made_by(study.arms[0].members)
     found: dict[str, JsonValue] = {"files": [table.place for table in study.tables]}
     found |= {"encoder": encoder, "folds": len(study.arms[0].folds)}
     if embedding:

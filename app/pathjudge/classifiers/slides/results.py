@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pathjudge.classifiers.slides.cohort import made_by, usual_cut
+from pathjudge.classifiers.slides.cohort import made_by
 from pathjudge.classifiers.slides.crossvalidation import cross_validate
 from pathjudge.classifiers.slides.fitting import Examples
 from pathjudge.classifiers.slides.pairs import pair_weights
@@ -49,20 +49,19 @@ def fit(study: SlideStudy, arm: Arm, pooling: Pooling, recipe: Recipe, count: Co
         attention |= {} if pooling is Pooling.MEAN else result.attention
         trained += result.trained
         count({label: (done + 1, len(arm.folds))})
-    files = [member.file for member in arm.members]
     known = frozenset().union(*(fold.train | fold.validation for fold in arm.folds))
-    encoder, embedding = made_by(files)
+    made = made_by(arm.members)
     card = Card(
         task=arm.task.name,
         classes=list(arm.task.classes),
         class_of={label: arm.task.classes[at] for label, at in arm.task.class_of.items()},
         pooling=pooling,
-        features=files[0].width,
+        features=made.width,
         width=recipe.width,
         networks=len(trained),
-        encoder=encoder,
-        embedding=embedding,
-        cut=usual_cut(files),
+        encoder=made.encoder,
+        embedding=made.embedding,
+        cut=made.cut,
         slides=[member.file.identity for member in arm.members if member.entry.patient in known],
     )
     saved = model_bytes(card, [each.network for each in trained])

@@ -51,15 +51,13 @@ def read_splits(
     table = read_plain(path, COLUMNS, options, "splits")
     table.check()
     has = table.headers.keys()
-    if not (has >= {_TRAIN, _TEST} or (has & {"case_id", "slide_id"} and has & {"fold", "split"})):
-        table.refuse(None, "splits need case_id or slide_id, and fold, split or both")
-        table.check()
     is_clams = not has & {"case_id", "slide_id"}
-    if is_clams and all(row.cells[_TRAIN].casefold() in ("true", "false") for row in table.rows):
-        table.refuse(
-            None, "this has only True and False. Give CLAM's file without _bool in its name"
-        )
-        table.check()
+    if not has >= {_TRAIN, _TEST} and (is_clams or not has & {"fold", "split"}):
+        table.refuse(None, "splits need case_id or slide_id, and fold, split or both")
+    elif is_clams and all(row.cells[_TRAIN].casefold() in ("true", "false") for row in table.rows):
+        message = "this has only True and False. Give CLAM's file without _bool in its name"
+        table.refuse(None, message)
+    table.check()
     places = list(_places(table, entries))
     by_fold: dict[str, dict[str, _Place]] = defaultdict(dict)
     tested: dict[str, _Place] = {}

@@ -1,7 +1,6 @@
 """Read and check everything that a slide benchmark is made from, before any training."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -90,9 +89,7 @@ def read_study(sources: Sources, *, folds: int, seed: int, memory: float) -> Sli
     else:
         dealt = _own_folds(labels, entries, tasks[0], folds, seed)
     members = cohort.load_members(paths, memory)
-    files = [member.file for member in members]
-    width = Counter(file.width for file in files).most_common(1)[0][0]
-    cohort.check_alike(files, width, *cohort.made_by(files), to="the others")
+    cohort.check_alike(members, cohort.made_by(members), to="the others")
     cohort.check_distinct(labels, members)
     arms = [_arm(task, members, dealt) for task in tasks]
     missing = [entry for entry in listed if entry not in paths]
@@ -125,11 +122,3 @@ def _arm(task: Grouping, members: Sequence[Member], folds: Sequence[Fold]) -> Ar
     if not folds or not all(fold.train for fold in folds):
         raise InputError(f"In the task {task.name!r}, a fold has nobody to train or to test on.")
     return Arm(task, members, [task.number(member.entry.label) for member in members], folds)
-
-
-def unlearnable(arm: Arm) -> Iterator[tuple[str, list[str]]]:
-    """The classes that are tested in folds with no slide to learn them from, and those folds."""
-    for number, name in enumerate(arm.task.classes):
-        patients = {p for p, label in zip(arm.patients, arm.labels, strict=True) if label == number}
-        if folds := [f.name for f in arm.folds if f.test & patients and not f.train & patients]:
-            yield name, folds

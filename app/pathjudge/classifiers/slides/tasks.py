@@ -4,14 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pathjudge.classifiers.slides.labels import (
-    LABEL,
-    LabelledSlide,
-    cells_are_names,
-    one_spelling,
-    read_plain,
-)
+from pathjudge.classifiers.slides.labels import LABEL, LabelledSlide, cells_are_names, read_plain
 from pathjudge.errors import InputError
+from pathjudge.tabular.groups import one_spelling
 from pathjudge.tabular.reader import Row, Table, TableOptions
 from pathjudge.text import group_key, is_missing, shorten, words
 
@@ -87,7 +82,6 @@ def read_tasks(
 def _task(name: str, classes: Mapping[str, str]) -> Grouping:
     usual = one_spelling(classes.values())
     names = list(dict.fromkeys(usual[each] for each in classes.values()))
-    numbers = {each: number for number, each in enumerate(names)}
     if name == FINEST and len(names) < 2:
         raise InputError("All slides have the same label, so there is nothing to tell apart.")
-    return Grouping(name, names, {key: numbers[usual[each]] for key, each in classes.items()})
+    return Grouping(name, names, {key: names.index(usual[each]) for key, each in classes.items()})

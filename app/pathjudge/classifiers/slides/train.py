@@ -1,18 +1,17 @@
 """Cross-validate models on labelled slides, and publish the benchmark."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pathjudge.classifiers import score as benchmarks
 from pathjudge.classifiers.report.build import build_benchmark
 from pathjudge.classifiers.report.files import PICTURES, claim_for_benchmark
 from pathjudge.classifiers.report.schema import BenchmarkReport
+from pathjudge.classifiers.score import benchmark_name, first_warnings, publish
 from pathjudge.classifiers.slides import report as told
-from pathjudge.classifiers.slides.features import FeatureFile
 from pathjudge.classifiers.slides.files import find_slides
-from pathjudge.classifiers.slides.gallery import Drawn, draw_heat_maps, heat_map_section
+from pathjudge.classifiers.slides.gallery import draw_heat_maps, heat_map_section
 from pathjudge.classifiers.slides.recipe import Pooling, Recipe
 from pathjudge.classifiers.slides.results import Fitted, by_slide_and_patient, fit
 from pathjudge.classifiers.slides.study import SlideStudy, Sources, read_study
@@ -20,7 +19,6 @@ from pathjudge.classifiers.task import Task
 from pathjudge.db.database import Database
 from pathjudge.observer import Observer
 from pathjudge.render.folder import claim_folder, one_of, replace_files
-from pathjudge.stats.arrays import Floats
 from pathjudge.tabular.writer import write_csv
 
 _SPLITS = "splits.csv"
@@ -47,7 +45,7 @@ class TrainOptions:
 
 def train(db: Database, request: TrainOptions, observer: Observer) -> BenchmarkReport:
     sources, recipe, out = request.sources, request.recipe, request.out
-    name = benchmarks.benchmark_name(request.name, sources.labels.name)
+    name = benchmark_name(request.name, sources.labels.name)
     slides = find_slides([request.slides])[0] if request.slides else None
     study = read_study(sources, folds=request.folds, seed=request.seed, memory=request.memory)
     for table in study.tables:
@@ -57,10 +55,8 @@ def train(db: Database, request: TrainOptions, observer: Observer) -> BenchmarkR
         observer.warn(caution)
     inputs = sources.labels, sources.tasks, sources.confusable
     claim_for_benchmark(out, *inputs, sources.splits, exports=request.exports)
-    more = [one_of(_SPLITS)] * _writes_splits(study, out) + [
-        _HEAT_MAPS,
-        PICTURES,
-    ] * request.heat_maps
+    more = [one_of(_SPLITS)] * _writes_splits(study, out)
+    more += [_HEAT_MAPS, PICTURES] * request.heat_maps
     claim_folder(out, "|".join([_MODELS, *more]), *inputs)
 
     models: list[Fitted] = []
@@ -73,8 +69,13 @@ def train(db: Database, request: TrainOptions, observer: Observer) -> BenchmarkR
     _save(study, models, out)
     sections = told.sections(study, models)
     pictures: dict[str, bytes] = {}
-    drawn = _draw(models if request.heat_maps else [], slides, out, observer)
-    if drawn.names:
+    attention = [
+        (model.slug, model.arm.members[at].file, weights)
+        for model in (models if request.heat_maps else [])
+        for at, weights in model.attention.items()
+    ]
+    drawn, undrawn = draw_heat_maps(attention, slides, out, observer.count)
+    if drawn:
         section, pictures = heat_map_section(next(m for m in models if m.attention), drawn, out)
         sections.insert(0, section)
     warnings = [warning for table in study.tables for warning in table.warnings]
@@ -85,17 +86,13 @@ def train(db: Database, request: TrainOptions, observer: Observer) -> BenchmarkR
         leading="macro_f1",
         seed=request.seed,
         bins=request.bins,
-        warnings=[
-            *cautions,
-            *benchmarks.first_warnings(warnings),
-            *benchmarks.first_warnings(drawn.problems),
-        ],
+        warnings=[*cautions, *first_warnings(warnings), *first_warnings(undrawn)],
         methods=told.methods(study, request.poolings, recipe),
         settings=told.settings(study, recipe),
         sections=sections,
         files=pictures,
     )
-    benchmarks.publish(db, result, out, exports=request.exports)
+    publish(db, result, out, exports=request.exports)
     return result.report
 
 
@@ -117,14 +114,3 @@ def _save(study: SlideStudy, models: Sequence[Fitted], out: Path) -> None:
         write_csv(text := io.StringIO(newline=""), ["case_id", "fold", "split"], rows)
         files[_SPLITS] = text.getvalue().encode()
     replace_files(out, files, f"{_MODELS}|{_HEAT_MAPS}")
-
-
-def _draw(
-    models: Sequence[Fitted], slides: Mapping[str, Path] | None, out: Path, observer: Observer
-) -> Drawn:
-    attention: dict[Path, tuple[FeatureFile, dict[str, Floats]]] = {}
-    for model in models:
-        for at, weights in model.attention.items():
-            file = model.arm.members[at].file
-            attention.setdefault(file.path, (file, {}))[1][model.slug] = weights
-    return draw_heat_maps(attention.values(), slides, out, observer.count)
