@@ -156,6 +156,7 @@ def _keep_readable(
 def _classifier(study: PatchStudy, model: PatchModel) -> Classifier:
     if isinstance(model, Model):
         return asyncio.run(choose(study, model))
+    # It imports torch, which served models do without.
     from pathjudge.classifiers.patches.zero_shot import classify
 
     found = classify(study, model)

@@ -33,10 +33,8 @@ async def choose(study: PatchStudy, model: Model) -> Classifier:
     async with connect(model, Site()) as client:
         asking, variants = _Asking(study, model, client), []
         main, _ = await asking.every_patch("patches", study.captions)
-        wordings = study.captions.wordings()
-        for at, wording in enumerate(
-            wordings if study.plan.all_wordings and len(wordings) > 1 else ()
-        ):
+        wordings = study.captions.wordings() if study.plan.all_wordings else []
+        for at, wording in enumerate(wordings if len(wordings) > 1 else ()):
             said = (await asking.every_patch(wording.title, study.captions, at))[0] if at else main
             variants.append(Variant("wording", wording.title, said))
         for change in study.plan.changes:
