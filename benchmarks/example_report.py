@@ -17,7 +17,7 @@ from pathjudge.diagnosis.report.build import build_report
 from pathjudge.diagnosis.report.figures import draw_figures
 from pathjudge.diagnosis.report.files import write_report
 from pathjudge.diagnosis.report.page import render_report
-from pathjudge.render.drawing import svg
+from pathjudge.render.figures import svg
 from pathjudge.render.folder import prepare_folder
 from pathjudge.settings import Settings
 from tests.support.stored import Said, Store, make_cases

@@ -4,7 +4,7 @@ import io
 from collections.abc import Mapping
 from pathlib import Path
 
-from pathjudge.render.drawing import Draw, svg
+from pathjudge.render.figures import Draw, figure_files
 from pathjudge.render.folder import writing
 from pathjudge.render.table import ResultTable
 from pathjudge.tabular.writer import write_csv, write_xlsx
@@ -12,11 +12,8 @@ from pathjudge.tabular.writer import write_csv, write_xlsx
 
 def exported(draw: Draw, tables: Mapping[str, ResultTable]) -> dict[str, bytes]:
     """Figures as SVG and PDF, and tables as CSV, LaTeX and XLSX, by the names of their files."""
-    from pathjudge.render.pdf import figures_as_pdf
-
     sheets = {name: table.numbers() for name, table in tables.items()}
-    files = {f"figures/{name}.svg": svg(each).encode() for name, each in draw(str).items()}
-    files |= {f"figures/{name}.pdf": data for name, data in figures_as_pdf(draw).items()}
+    files = {f"figures/{name}": data for name, data in figure_files(draw).items()}
     for name, table in tables.items():
         write_csv(text := io.StringIO(newline=""), *sheets[name])
         files[f"tables/{name}.csv"] = text.getvalue().encode()

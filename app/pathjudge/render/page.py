@@ -7,7 +7,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from pathjudge.render import wording
-from pathjudge.render.drawing import svg
+from pathjudge.render.figures import svg
 from pathjudge.text import plural, printable
 
 

@@ -1,32 +1,43 @@
-"""The kinds of plot that a report uses. They know shapes and numbers, and nothing of reports."""
+"""The kinds of plot that a report uses. They know numbers and names, and nothing of reports.
+
+Margins come from the measured labels: matplotlib's layout engines would draw everything twice.
+"""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, floor
+from typing import TYPE_CHECKING, Any
 
-from pathjudge.render.drawing import (
+import numpy as np
+
+from pathjudge.render.figures import (
     BLUE,
+    FONT,
     INK,
-    LINE,
     PALE,
     RULE,
+    SIZE,
     SKY,
     SMALL,
     SOFT,
     WHITE,
-    Box,
-    Dot,
+    WORD_ENDS,
     Drawing,
-    Line,
+    styled,
+    text_height,
     text_width,
 )
+from pathjudge.stats.arrays import Floats, Numbers
 from pathjudge.stats.calibration import Bin
 from pathjudge.stats.estimate import Estimate
 
-_LABEL_ROOM = 190
-_TICK_STEPS = (1, 2, 5, 10, 20, 25, 50)
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _PALEST, _DARKEST = (247, 251, 255), (8, 69, 148)
+_BOLD: dict[str, Any] = {"weight": "bold", "family": FONT}
+_CENTRED: dict[str, Any] = {"ha": "center", "va": "center"}
 
 
 @dataclass(frozen=True)
@@ -51,24 +62,7 @@ def shaded(text: str, share: float) -> Tile:
     return Tile(text, fill=f"#{bytes(mixed).hex()}", colour=WHITE if share > 0.66 else "#000000")
 
 
-def ticks(shares: Sequence[float]) -> list[int]:
-    """Round numbers of points that enclose the shares."""
-    low, high = (round(100 * end(shares or [0, 1]), 6) for end in (min, max))
-    step = next(step for step in _TICK_STEPS if high - low <= 5 * step or step == 50)
-    first = floor(low / step) * step
-    return list(range(first, max(ceil(high / step) * step, first + step) + 1, step))
-
-
-def scale(marks: Sequence[int], start: float, end: float) -> Callable[[float], float]:
-    return lambda share: start + (100 * share - marks[0]) / (marks[-1] - marks[0]) * (end - start)
-
-
-def row_labels(drawing: Drawing, labels: Sequence[str]) -> tuple[list[list[str]], float]:
-    """The lines of each label, and where the room that they take ends."""
-    wrapped = [drawing.wrap(label, _LABEL_ROOM) for label in labels]
-    return wrapped, 14 + max(text_width(line) for lines in wrapped for line in lines)
-
-
+@styled()
 def forest(
     drawing: Drawing,
     rows: Sequence[ForestRow],
@@ -80,111 +74,101 @@ def forest(
     margin: float | None = None,
 ) -> None:
     """A filled mark for each row's main estimate, and a hollow one for its other."""
-    labels, left = row_labels(drawing, [row.label for row in rows])
     columns = [
-        16 + max(1.1 * text_width(header, SMALL), *(text_width(row.texts[at]) for row in rows))
+        12 + max(1.15 * text_width(header, SMALL), *(text_width(row.texts[at]) for row in rows))
         for at, header in enumerate(headers)
     ]
-    drawing.width = max(drawing.width, left + 230 + sum(columns))
-    right = drawing.width - sum(columns)
-    ends = [
-        end
-        for row in rows
-        for each in filter(None, (row.main, row.other))
-        for end in (each.low, each.value, each.high)
-        if end is not None
+    labels = [row.label for row in rows]
+    axes, ys = _rows(drawing, labels, top=18, lowest=24, least=170, right=sum(columns) + 4)
+    for at, header in enumerate(headers):
+        x = drawing.width - sum(columns[at:]) + 10
+        drawing.figure.text(x, -12, header, size=SMALL, **_BOLD)
+        for y, row in zip(ys, rows, strict=True):
+            drawing.figure.text(x, -y, row.texts[at], va="center")
+    across: dict[str, Any] = {"transform": drawing.figure.transFigure, "clip_on": False}
+    axes.hlines([-18, -drawing.height], 0, drawing.width, INK, linewidth=0.75, **across)
+    mains, others = _percent([row.main for row in rows]), _percent([row.other for row in rows])
+    paired = ~np.isnan(mains[0] + others[0])
+    marks = [
+        (_marks(axes, ys + shift * paired, each, hollow=shift > 0), name)
+        for each, shift, name in zip((mains, others), (-3, 4.5), legend, strict=True)
+        if not np.isnan(each[0]).all()
     ]
-    marks = ticks([*ends, -(margin or 0), margin or 0] if around_zero else ends)
-    x = scale(marks, left + 8, right - 8)
-    heights = [max(32, LINE * len(lines) + 10) for lines in labels]
-    top = y = 24.0
-    bottom = top + sum(heights)
+    band = 100 * (margin or 0)
+    ticks = _round_ticks([*mains.flat, *others.flat, *[-band, band] * around_zero])
+    axes.set(xticks=ticks, xlim=ticks[[0, -1]], xlabel=axis)
+    axes.grid(axis="x")
     if margin:
-        drawing.add(Box(x(-margin), top, x(margin) - x(-margin), bottom - top, "#e3f0f8"))
-    for mark in marks:
-        at, is_zero = x(mark / 100), around_zero and mark == 0
-        drawing.add(Line([(at, top), (at, bottom + 4)], SOFT if is_zero else "#dfe5ea"))
-        drawing.write(at, bottom + 14, str(mark).replace("-", "−"), "middle", size=SMALL)
-    drawing.add(*(Line([(0, edge), (drawing.width, edge)], INK) for edge in (top, bottom)))
-    starts = [right + 14 + sum(columns[:at]) for at in range(len(columns))]
-    for start, header in zip(starts, headers, strict=True):
-        drawing.write(start, 12, header, size=SMALL, bold=True)
-    for row, lines, height in zip(rows, labels, heights, strict=True):
-        middle = y + height / 2
-        drawing.write(2, middle, lines)
-        paired = bool(row.main and row.other)
-        _mark(drawing, row.other, x, middle + 6 * paired, is_main=False)
-        _mark(drawing, row.main, x, middle - 4 * paired, is_main=True)
-        for start, text in zip(starts, row.texts, strict=True):
-            drawing.write(start, middle, text)
-        y += height
-    drawing.write((left + right) / 2, bottom + 31, axis, "middle", size=SMALL)
-    start = 8.0
-    for is_main, name in zip((True, False), legend, strict=True):
-        if any(row.main if is_main else row.other for row in rows):
-            _mark(drawing, Estimate(start + 8, start - 4, start + 20), float, bottom + 50, is_main)
-            drawing.write(start + 27, bottom + 50, name, size=SMALL)
-            start += 52 + text_width(name, SMALL)
-    drawing.height = bottom + 58
+        axes.axvspan(-band, band, color="#e3f0f8", linewidth=0, zorder=0)
+    if around_zero:
+        axes.axvline(0, color=SOFT, linewidth=0.75, zorder=1, clip_on=False)
+    drawing.height += 30
+    if marks:
+        _legend(drawing, *zip(*marks, strict=True), top=drawing.height)
+        drawing.height += 12
 
 
+@styled()
 def grid(
     drawing: Drawing, rows: Sequence[str], columns: Sequence[str], tiles: Sequence[Sequence[Tile]]
 ) -> None:
-    labels, left = row_labels(drawing, rows)
-    words = [word for column in columns for word in re.split(r"(?<=[ \-_/])", column)]
-    least = max(56, min(84, 5 + max(text_width(word.rstrip(), SMALL) for word in words)))
-    drawing.width = max(drawing.width, left + least * len(columns))
-    width = min(110.0, (drawing.width - left) / len(columns))
+    from matplotlib.colors import to_rgb
+
+    least = max(42, min(63, 5 + widest_word(columns))) * len(columns)
+    left = _labels(drawing, rows)[1]
+    width = min(82, max(least, drawing.width - left) / len(columns))
     headers = [drawing.wrap(column, width - 4, SMALL) for column in columns]
-    y = 6.0 + LINE * max(map(len, headers))
-    for at, lines in enumerate(headers):
-        middle = y - 3 - LINE * len(lines) / 2
-        drawing.write(left + (at + 0.5) * width, middle, lines, "middle", size=SMALL)
-    lowest = 36 if any(tile.detail for row in tiles for tile in row) else 24
-    for lines, row in zip(labels, tiles, strict=True):
-        height = max(lowest, LINE * len(lines) + 8)
-        drawing.write(2, y + height / 2, lines)
-        for at, tile in enumerate(row):
-            x, middle = left + (at + 0.5) * width, y + height / 2
-            drawing.add(Box(left + at * width + 1, y + 1, width - 2, height - 2, tile.fill))
-            first = middle - 7 * bool(tile.detail)
-            drawing.write(x, first, tile.text, "middle", colour=tile.colour, bold=tile.bold)
+    axes, ys = _rows(
+        drawing,
+        rows,
+        top=5 + max(map(text_height, headers)),
+        lowest=27 if any(tile.detail for row in tiles for tile in row) else 18,
+        least=least,
+        right=max(0, drawing.width - left - width * len(columns)),
+    )
+    edges = [axes.get_ylim()[1]]
+    for y, row in zip(ys, tiles, strict=True):
+        edges.append(2 * y - edges[-1])
+        for x, tile in enumerate(row):
+            look = _CENTRED | {"color": tile.colour}
+            axes.text(x, y - 5 * bool(tile.detail), tile.text, **look, **_BOLD if tile.bold else {})
             if tile.detail:
-                drawing.write(x, middle + 8, tile.detail, "middle", size=SMALL, colour=tile.colour)
-        y += height
-    drawing.height = y + 2
+                axes.text(x, y + 6, tile.detail, size=SMALL, **look)
+    fills = [[to_rgb(tile.fill) for tile in row] for row in tiles]
+    axes.pcolormesh(np.arange(len(columns) + 1) - 0.5, edges, fills, edgecolor=WHITE, linewidth=1.5)
+    axes.tick_params(labeltop=True, labelbottom=False)
+    axes.set_xticks(range(len(columns)), headers)
 
 
+@styled()
+def widest_word(names: Sequence[str]) -> float:
+    """The room that a column needs for these as headers."""
+    return max(text_width(word, SMALL) for name in names for word in re.split(WORD_ENDS, name))
+
+
+@styled()
 def stacked_bars(
     drawing: Drawing,
     rows: Sequence[tuple[str, Sequence[int]]],
     parts: Sequence[tuple[str, str, str]],
 ) -> None:
     """Each part has a name, a fill and a colour for its count."""
-    labels, left = row_labels(drawing, [label for label, _ in rows])
-    x = 2.0
-    for name, fill, _ in parts:
-        drawing.add(Box(x, 5, 12, 12, fill))
-        drawing.write(x + 17, 11, name, size=SMALL)
-        x += 36 + text_width(name, SMALL)
-    y = 26.0
-    for lines, (_, counts) in zip(labels, rows, strict=True):
-        height = max(26, LINE * len(lines) + 8)
-        x, middle = left, y + height / 2
-        drawing.write(2, middle, lines)
-        for count, (_, fill, colour) in zip(counts, parts, strict=True):
-            if width := (drawing.width - left) * count / sum(counts):
-                drawing.add(Box(x, middle - 10, width, 20, fill))
-            if width > text_width(f"{count:,}", SMALL) + 4:
-                drawing.write(
-                    x + width / 2, middle, f"{count:,}", "middle", size=SMALL, colour=colour
-                )
-            x += width
-        y += height
-    drawing.height = y + 2
+    from matplotlib.patches import Patch
+
+    names, fills, colours = zip(*parts, strict=True)
+    axes, ys = _rows(drawing, [label for label, _ in rows], top=20, lowest=20)
+    axes.set(xlim=(0, room := axes.get_position().width), xticks=[])
+    for y, (_, counts) in zip(ys, rows, strict=True):
+        widths = room * np.array(counts) / sum(counts)
+        bars = list(zip(widths.cumsum() - widths, widths, strict=True))
+        axes.broken_barh(bars, (y - 7.5, 15), facecolors=fills)
+        for (start, width), count, colour in zip(bars, counts, colours, strict=True):
+            if width > text_width(f"{count:,}", SMALL) + 3:
+                axes.text(start + width / 2, y, f"{count:,}", size=SMALL, color=colour, **_CENTRED)
+    _legend(drawing, [Patch(facecolor=fill) for fill in fills], names, top=4, handlelength=1)
 
 
+@styled()
 def profile(
     drawing: Drawing,
     levels: Sequence[tuple[str, str]],
@@ -192,74 +176,102 @@ def profile(
     others: Sequence[Sequence[float | None]],
 ) -> None:
     """Estimates across ordered levels, each with a name and a remark, over faint other lines."""
-    ends = [end for each in main for end in (each.low, each.high)]
-    marks = ticks([v for v in [*ends, *(v for line in others for v in line)] if v is not None])
-    drawing.width = max(drawing.width, 40 + 100 * len(levels))
-    left, top, bottom, step = 40, 28, 220, (drawing.width - 40) / len(levels)
-    y, xs = scale(marks, bottom, top), [left + (at + 0.5) * step for at in range(len(levels))]
-    drawing.write(2, 9, "Accuracy, %", size=SMALL)
-    for mark in marks:
-        drawing.add(Line([(left, y(mark / 100)), (drawing.width, y(mark / 100))], "#dfe5ea"))
-        drawing.write(left - 8, y(mark / 100), str(mark), "end", size=SMALL)
-    lines = [*((line, RULE, 1.0) for line in others), ([each.value for each in main], BLUE, 2.0)]
-    for values, colour, width in lines:
-        points = [(x, y(value)) for x, value in zip(xs, values, strict=True) if value is not None]
-        drawing.add(*[Line(points, colour, width)] * (len(points) > 1))
-    for x, each, (name, remark) in zip(xs, main, levels, strict=True):
-        if each.value is not None and each.low is not None and each.high is not None:
-            drawing.add(Line([(x, y(each.low)), (x, y(each.high))], BLUE, 2))
-            drawing.add(Dot(x, y(each.value), 4, BLUE, BLUE))
-        label = [*drawing.wrap(name, step - 8), *drawing.wrap(remark, step - 8)]
-        drawing.write(x, bottom + 8 + LINE * len(label) / 2, label, "middle")
-        drawing.height = max(drawing.height, bottom + 12 + LINE * len(label))
+    drawing.width = max(drawing.width, 30 + 75 * len(levels))
+    axes, xs = drawing.axes(30, 21, drawing.width - 30, 144), np.arange(len(levels))
+    room = (drawing.width - 30) / len(levels) - 6
+    labels = ["\n".join(drawing.wrap(text, room) for text in level) for level in levels]
+    mains, lines = _percent(main), 100 * np.array(others, dtype=float).reshape(-1, len(xs))
+    for values, colour, width in *((line, RULE, 0.75) for line in lines), (mains[0], BLUE, 1.5):
+        known = ~np.isnan(values)
+        axes.plot(xs[known], values[known], color=colour, linewidth=width, clip_on=False)
+    _marks(axes, xs, mains, upright=True)
+    ticks = _round_ticks([*mains.flat, *lines.flat])
+    axes.set(yticks=ticks, ylim=ticks[[0, -1]], xlim=(-0.5, len(xs) - 0.5))
+    axes.set_title("Accuracy, %", x=-28 / (drawing.width - 30), pad=11)
+    axes.tick_params("x", labelsize=SIZE, pad=6)
+    axes.set_xticks(xs, labels)
+    axes.grid(axis="y")
+    drawing.height += 8 + max(map(text_height, labels))
 
 
+@styled()
 def reliability(drawing: Drawing, bins: Sequence[Bin]) -> None:
     """Accuracy against confidence, and beside it how many items each bin holds."""
-    marks, top, side = range(0, 101, 20), 26, 240
-    y = scale(marks, top + side, top)
-    x, beside = scale(marks, 40, 40 + side), scale(marks, 400, 400 + side)
-    for across, title in (x, "Accuracy, %"), (beside, "Items in each bin"):
-        drawing.write(across(0), 9, title, size=SMALL)
-        drawing.write(across(0.5), y(0) + 31, "Confidence, %", "middle", size=SMALL)
-        for mark in marks:
-            drawing.write(across(mark / 100), y(0) + 14, str(mark), "middle", size=SMALL)
-    for mark in marks:
-        at = mark / 100
-        drawing.add(Line([(x(0), y(at)), (x(1), y(at))], "#dfe5ea"))
-        drawing.add(Line([(x(at), y(0)), (x(at), y(1))], "#dfe5ea"))
-        drawing.write(x(0) - 8, y(at), str(mark), "end", size=SMALL)
-    drawing.add(Line([(x(0), y(0)), (x(1), y(1))], SOFT))
-    most = max(each.n for each in bins)
-    for count in 0, most:
-        drawing.add(Line([(beside(0), y(count / most)), (beside(1), y(count / most))], "#dfe5ea"))
-        drawing.write(beside(0) - 8, y(count / most), f"{count:,}", "end", size=SMALL)
-    for each in bins:
-        right = each.accuracy
-        if each.confidence is None or right.value is None:
-            continue
-        at, width = x(each.confidence), beside(each.up_to) - beside(each.above) - 1
-        if right.low is not None and right.high is not None:
-            drawing.add(Line([(at, y(right.low)), (at, y(right.high))], BLUE, 1.2))
-        drawing.add(Dot(at, y(right.value), 3.5, BLUE, BLUE))
-        drawing.add(Box(beside(each.above), y(each.n / most), width, side * each.n / most, SKY))
-    drawing.height = y(0) + 40
+    axes, beside = drawing.axes(30, 20, 180, 180), drawing.axes(300, 20, 180, 180)
+    for each, title in (axes, "Accuracy, %"), (beside, "Items in each bin"):
+        each.set(title=title, xlabel="Confidence, %", xlim=(0, 100), xticks=range(0, 101, 20))
+        each.grid(axis="both" if each is axes else "y", clip_on=False)
+    confidences = 100 * np.array([each.confidence for each in bins], dtype=float)
+    _marks(axes, confidences, _percent([each.accuracy for each in bins]), upright=True)
+    axes.plot([0, 100], [0, 100], color=SOFT, linewidth=0.75, zorder=1)
+    axes.set(ylim=(0, 100), yticks=range(0, 101, 20))
+    counts, middles = [each.n for each in bins], [50 * (each.above + each.up_to) for each in bins]
+    beside.bar(middles, counts, 94 / len(bins), color=SKY)
+    beside.set(ylim=(0, max(counts)), yticks=[0, max(counts)])
+    beside.yaxis.set_major_formatter("{x:,.0f}")
+    drawing.height += 28
 
 
-def _mark(
+def _labels(drawing: Drawing, names: Sequence[str]) -> tuple[list[str], float]:
+    """The names of rows, wrapped, and where the room that they take ends."""
+    labels = [drawing.wrap(name, 143) for name in names]
+    return labels, 16 + max(map(text_width, labels))
+
+
+def _rows(
     drawing: Drawing,
-    estimate: Estimate | None,
-    x: Callable[[float], float],
-    y: float,
-    is_main: bool,
+    names: Sequence[str],
+    *,
+    top: float,
+    lowest: float,
+    least: float = 0,
+    right: float = 0,
+) -> tuple["Axes", Floats]:
+    """Axes at least ``least`` wide, whose y is the drawing's, and the middle of each named row."""
+    labels, left = _labels(drawing, names)
+    heights = np.array([max(lowest, text_height(label) + 7) for label in labels])
+    drawing.width = max(drawing.width, left + least + right)
+    axes = drawing.axes(left, top, drawing.width - left - right, heights.sum())
+    ys = top + heights.cumsum() - heights / 2
+    axes.tick_params("y", labelsize=SIZE, pad=left - 2)
+    axes.set_yticks(ys, labels, ha="left", va="center")
+    axes.set_ylim(drawing.height, top)
+    return axes, ys
+
+
+def _percent(estimates: Sequence[Estimate | None]) -> Floats:
+    """The values, the lower ends and the upper ends, with NaN for what is undefined."""
+    found = [(each.value, each.low, each.high) if each else (None,) * 3 for each in estimates]
+    return 100 * np.array(found, dtype=float).T
+
+
+def _round_ticks(percents: Numbers) -> Floats:
+    """Whole numbers that enclose these."""
+    from matplotlib.ticker import MaxNLocator
+
+    known = [round(each, 6) for each in percents if not np.isnan(each)] or [0, 100]
+    low = min(99, floor(min(known)))
+    locator = MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=True)
+    return np.array(locator.tick_values(low, max(low + 1, ceil(max(known)))))
+
+
+def _marks(
+    axes: "Axes", places: Any, percents: Floats, *, hollow: bool = False, upright: bool = False
+) -> tuple[object, object]:
+    values, low, high = percents
+    look: dict[str, Any] = {"color": SOFT if hollow else BLUE, "clip_on": False, "zorder": 3}
+    # Bars are drawn from their own middle, since an interval need not hold its value.
+    order, half = -1 if upright else 1, {"yerr" if upright else "xerr": abs(high - low) / 2}
+    width = 0.75 if hollow else 1.5
+    bars = axes.errorbar(*((low + high) / 2, places)[::order], fmt="none", lw=width, **look | half)
+    fill, size = (WHITE, 4.5) if hollow else (BLUE, 6)
+    [dots] = axes.plot(*(values, places)[::order], "o", mfc=fill, ms=size, **look)
+    return bars, dots
+
+
+def _legend(
+    drawing: Drawing, handles: Sequence[Any], names: Sequence[str], *, top: float, **look: Any
 ) -> None:
-    if estimate is None or estimate.value is None:
-        return
-    colour = BLUE if is_main else SOFT
-    if estimate.low is not None and estimate.high is not None:
-        drawing.add(
-            Line([(x(estimate.low), y), (x(estimate.high), y)], colour, 2 if is_main else 1)
-        )
-    drawing.add(
-        Dot(x(estimate.value), y, 4 if is_main else 3, colour if is_main else WHITE, colour)
+    drawing.figure.legend(
+        handles, names, loc="upper left", bbox_to_anchor=(2, -top), ncols=len(names), **look
     )

@@ -1,13 +1,12 @@
 """A benchmark's figures. A name ends in the number of its task, and then of its model."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 
 from pathjudge.classifiers.report.measure import differs
 from pathjudge.classifiers.report.schema import BenchmarkReport, ClassifierResult, TaskResult
 from pathjudge.classifiers.report.sentences import METRIC_NAMES, in_prose, sample
 from pathjudge.render import plots
-from pathjudge.render.drawing import SMALL, SOFT, Drawing, text_width
+from pathjudge.render.figures import SOFT, Drawing
 from pathjudge.render.plots import ForestRow, Tile
 from pathjudge.render.wording import difference_cell, p_value, share_cell, spaced
 from pathjudge.stats.classification import Metric
@@ -108,8 +107,7 @@ def _confusion(new: New, task: TaskResult, model: ClassifierResult) -> Drawing:
 
 def _fit_as_headers(classes: Sequence[str]) -> bool:
     """Without a word being broken. Few columns are wider than many."""
-    widest = max(text_width(word, SMALL) for name in classes for word in re.split("[ _/-]", name))
-    return widest <= (100 if len(classes) <= 4 else 76)
+    return plots.widest_word(classes) <= (75 if len(classes) <= 4 else 57)
 
 
 def _reliability(new: New, task: TaskResult, model: ClassifierResult) -> Drawing:

@@ -9,7 +9,7 @@ from pathjudge.diagnosis.report.notices import judge_scored, ranks
 from pathjudge.diagnosis.report.schema import ModelReport, Report
 from pathjudge.diagnosis.report.summary_of_cases import margin_notice, pooled_scores, whose
 from pathjudge.render import plots
-from pathjudge.render.drawing import BLUE, INK, ORANGE, PALE, SKY, SOFT, VERMILION, WHITE, Drawing
+from pathjudge.render.figures import BLUE, INK, ORANGE, PALE, SKY, SOFT, VERMILION, WHITE, Drawing
 from pathjudge.render.plots import ForestRow, Tile
 from pathjudge.render.wording import (
     difference_cell,
