@@ -86,14 +86,20 @@ def kappa(tables: Tables, *, weighting: Weighting = "nominal", fewest: int = FEW
     stack = np.asarray(tables, dtype=float)
     if stack.ndim != 3 or stack.shape[1] != stack.shape[2] or not (stack >= 0).all():
         raise ValueError("give one square table of counts for each case")
-    steps = np.subtract.outer(np.arange(stack.shape[1]), np.arange(stack.shape[1]))
-    apart = {"nominal": steps != 0, "quadratic": steps**2}[weighting]
+    rows, columns = np.indices(stack.shape[1:])
+    apart = {"nominal": rows != columns, "quadratic": (rows - columns) ** 2}[weighting]
+
+    def point(total: Floats) -> float:
+        from sklearn.metrics import cohen_kappa_score
+
+        cells, weights = (rows.ravel(), columns.ravel()), {"quadratic": "quadratic"}.get(weighting)
+        return float(cohen_kappa_score(*cells, weights=weights, sample_weight=total.ravel()))
 
     def coefficient(each: Floats) -> Floats:
         chance = np.einsum("ni,nj,ij->n", each.sum(axis=2), each.sum(axis=1), apart)
         return _one_minus((each * apart).sum(axis=(1, 2)) * each.sum(axis=(1, 2)), chance)
 
-    return _jackknife(stack, coefficient, fewest)
+    return _jackknife(stack, coefficient, fewest, point)
 
 
 def krippendorff_alpha(
@@ -172,7 +178,13 @@ def _one_minus(seen: Floats, chance: Floats) -> Floats:
     return 1 - ratio
 
 
-def _jackknife(stack: Floats, coefficient: Callable[[Floats], Floats], fewest: int) -> Estimate:
+def _jackknife(
+    stack: Floats,
+    coefficient: Callable[[Floats], Floats],
+    fewest: int,
+    point: Callable[[Floats], float] | None = None,
+) -> Estimate:
+    """``coefficient`` takes many tables at once. ``point`` is a library's, for a defined value."""
     stack = stack[stack.sum(axis=(1, 2)) > 0]
     if not (n := len(stack)):
         return _NOTHING
@@ -180,6 +192,7 @@ def _jackknife(stack: Floats, coefficient: Callable[[Floats], Floats], fewest: i
     value = float(coefficient(total[None])[0])
     if np.isnan(value):
         return _ONE_LABEL
+    value = point(total) if point else value
     if n < max(fewest, 2):
         return Estimate(value, reason=f"no interval with fewer than {max(fewest, 2)} cases")
     if abs(value) > 1 - ROUNDING:

@@ -1,10 +1,10 @@
-"""How well a classifier names classes. The values equal scikit-learn's.
+"""How well a classifier names classes. The values are scikit-learn's, and the intervals ours.
 
 Classes are numbered from 0. A prediction of ``NO_CLASS`` is wrong, and is in no class's precision.
 """
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -70,7 +70,7 @@ def classification(
     """
     y, [said], who = _checked(labels, [predictions], classes, patients)
     rng, right = np.random.default_rng(seed), (y == said).astype(float)
-    confusion = np.bincount(y * (classes + 1) + said, minlength=classes * (classes + 1))
+    confusion = _confusion(y, said, classes)
     [seen], [drawn], draws = _tallies(y, [said], who, classes, DRAWS, rng)
     unseen = draws.unseen * togetherness(right, who)
     worse, better = _with_unseen(drawn, unseen, seen, rng)
@@ -79,7 +79,7 @@ def classification(
         if name == "mcc" and min(np.count_nonzero(each) for each in seen[1:]) < 2:
             metrics[name] = Estimate(None, reason="all labels or all predictions are of one class")
             continue
-        value = float(_metric(name, seen, seen))
+        value = _value(name, confusion)
         ends = allow_for_bias(
             value, *(_metric(name, each, seen) for each in (drawn, worse, better))
         )
@@ -88,40 +88,39 @@ def classification(
             between(value, lower, upper) if who.any() else Estimate(value, reason=ONE_PATIENT)
         )
 
+    precision, recall, f1, _ = _of_cells(
+        "precision_recall_fscore_support", confusion, zero_division=np.nan
+    )
+
     def figures(at: int) -> ClassFigures:
         hits, labelled, predicted = (each[:, at] for each in drawn)
         of_labelled, of_predicted = (_block(right, who, each == at) for each in (y, said))
 
         def share(
-            of: float, drawn_of: Floats, block: float, why: str, wrong: float = 1
+            values: Floats, drawn_of: Floats, block: float, why: str, wrong: float = 1
         ) -> Estimate:
-            if not of or not who.any():
-                return (
-                    Estimate(seen.hits[at] / of, reason=ONE_PATIENT)
-                    if of
-                    else Estimate(None, reason=why)
-                )
+            if np.isnan(value := float(values[at])):
+                return Estimate(None, reason=why)
+            if not who.any():
+                return Estimate(value, reason=ONE_PATIENT)
             more = block * draws.weight
             lower, upper = hits / (drawn_of + wrong * more), (hits + more) / (drawn_of + more)
-            return between(float(seen.hits[at] / of), lower, upper)
+            return between(value, lower, upper)
 
-        mean, block = (seen.labelled[at] + seen.predicted[at]) / 2, max(of_labelled, of_predicted)
+        block = max(of_labelled, of_predicted)
         return ClassFigures(
-            share(seen.predicted[at], predicted, of_predicted, "the class was never predicted"),
-            share(seen.labelled[at], labelled, of_labelled, "nothing has this label"),
-            share(mean, (labelled + predicted) / 2, block, "the class never occurs", wrong=0.5),
+            share(precision, predicted, of_predicted, "the class was never predicted"),
+            share(recall, labelled, of_labelled, "nothing has this label"),
+            share(f1, (labelled + predicted) / 2, block, "the class never occurs", wrong=0.5),
         )
 
-    return Classification(
-        metrics, [figures(at) for at in range(classes)], confusion.reshape(classes, -1)
-    )
+    return Classification(metrics, [figures(at) for at in range(classes)], confusion)
 
 
 def metric_value(metric: Metric, labels: Names, predictions: Names, *, classes: int) -> float:
-    """Without an interval, and so quick enough for a training loop. An undefined MCC is 0."""
+    """Without an interval. An undefined MCC is 0."""
     y, [said], _ = _checked(labels, [predictions], classes, None)
-    seen = _tally(y, said, classes)
-    return float(_metric(metric, seen, seen))
+    return _value(metric, _confusion(y, said, classes))
 
 
 def compare_classifiers(
@@ -142,7 +141,7 @@ def compare_classifiers(
     y, (a, b), who = _checked(labels, [first, second], classes, patients)
     rng = np.random.default_rng(seed)
     seen, drawn, made = _tallies(y, [a, b], who, classes, draws, rng)
-    value = float(_metric(metric, seen[0], seen[0]) - _metric(metric, seen[1], seen[1]))
+    value = _value(metric, _confusion(y, a, classes)) - _value(metric, _confusion(y, b, classes))
     if not who.any():
         return Difference(Estimate(value, reason=ONE_PATIENT), None)
     unseen = made.unseen * togetherness((y == a).astype(float) - (y == b), who)
@@ -166,6 +165,31 @@ def _checked(
     if any(len(each) != len(y) for each in said):
         raise ValueError("there must be one prediction for each label")
     return y, [each % (classes + 1) for each in said], patient_numbers(patients, len(y))
+
+
+def _confusion(y: Integers, said: Integers, classes: int) -> Integers:
+    cells = np.bincount(y * (classes + 1) + said, minlength=classes * (classes + 1))
+    return cells.reshape(classes, -1)
+
+
+def _value(name: Metric, confusion: Integers) -> float:
+    if whole := {"accuracy": "accuracy_score", "mcc": "matthews_corrcoef"}.get(name):
+        return float(_of_cells(whole, confusion))
+    average, _, of = name.partition("_")
+    counted = confusion.sum(axis=1) + (average == "macro") * confusion.sum(axis=0)[:-1]
+    if name == "balanced_accuracy":
+        # balanced_accuracy_score is the same, but warns of a class that is only predicted.
+        average, of = "macro", "recall"
+    options = {"labels": np.flatnonzero(counted), "average": average, "zero_division": 0}
+    return float(_of_cells(f"{of}_score", confusion, **options))
+
+
+def _of_cells(metric: str, confusion: Integers, **options: Any) -> Any:
+    """One of scikit-learn's. Each cell is one weighted item, so a large study costs no more."""
+    from sklearn import metrics
+
+    y, said = np.indices(confusion.shape).reshape(2, -1)
+    return getattr(metrics, metric)(y, said, sample_weight=confusion.ravel(), **options)
 
 
 def _tally(y: Integers, said: Integers, classes: int) -> Tally:
@@ -215,7 +239,7 @@ def _block(right: Floats, who: Integers, among: Flags) -> float:
 
 
 def _metric(name: Metric, tally: Tally, seen: Tally) -> Floats:
-    """``seen`` settles which classes are averaged over, alike for every draw."""
+    """Of all draws at once, which scikit-learn cannot do. ``seen`` settles the classes counted."""
     hits, labelled, predicted = tally
     total = labelled.sum(axis=-1)
     if name == "accuracy":

@@ -6,7 +6,7 @@ from math import sqrt
 from string import ascii_letters
 
 from pathjudge.stats.arrays import Numbers, numbers
-from pathjudge.stats.distributions import normal_tail
+from pathjudge.stats.distributions import binomial_tail, normal_tail
 from pathjudge.stats.estimate import FEWEST, ROUNDING, Estimate, Z
 
 
@@ -29,13 +29,11 @@ def mcnemar(*, first_only: int, second_only: int, n: int) -> Difference:
         raise ValueError(f"{b} and {c} discordant cases do not fit into {n}")
     if n == 0:
         return Difference(Estimate(None, reason="no case is resolved for both"), None)
-    tail = ways = 1
-    for k in range(min(b, c)):
-        ways = ways * (b + c - k) // (k + 1)
-        tail += ways
+    # An even split has a p of exactly 1, which rounding would miss.
+    p = 2 * binomial_tail(min(b, c), b + c) if abs(b - c) > 1 else 1.0
     half = Z * sqrt(b + c + 2 - (b - c) ** 2 / (n + 2))
     low, high = max(-1.0, (b - c - half) / (n + 2)), min(1.0, (b - c + half) / (n + 2))
-    return Difference(Estimate((b - c) / n, low, high), min(1.0, 2 * tail / 2 ** (b + c)))
+    return Difference(Estimate((b - c) / n, low, high), p)
 
 
 def paired_difference(first: Numbers, second: Numbers, *, guard: float = 0) -> Difference:

@@ -1,11 +1,18 @@
-"""Tails and quantiles. SciPy is slow to import, and a small report never needs it."""
-
-from math import erfc, sqrt
+"""Tails and quantiles, from scipy.special, which imports in a third of scipy.stats' time."""
 
 
 def normal_tail(z: float) -> float:
     """1 − Φ(z)."""
-    return erfc(z / sqrt(2)) / 2
+    from scipy.special import ndtr
+
+    return float(ndtr(-z))
+
+
+def binomial_tail(heads: int, tosses: int) -> float:
+    """The chance of at most so many heads with a fair coin."""
+    from scipy.special import bdtr
+
+    return float(bdtr(heads, tosses, 0.5))
 
 
 def t_tail(t: float, df: int) -> float:
