@@ -77,6 +77,8 @@ def build_app() -> typer.Typer:
 def main() -> None:
     # At Python's default of 700, the collector takes a fifteenth of a run's CPU.
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    # A notebook names its own backend here, without which matplotlib then refuses to be imported.
+    os.environ.pop("MPLBACKEND", None)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             # A terminal that cannot show a letter must not end a run.

@@ -1,6 +1,6 @@
 """A figure, laid out once by matplotlib, and written for the page, as SVG and as PDF.
 
-matplotlib takes a second to import, so that is put off until something is drawn.
+matplotlib is slow to import, so that is put off until something is drawn.
 """
 
 import io
@@ -49,11 +49,11 @@ _LOCK = threading.RLock()
 @contextmanager
 def styled() -> Iterator[None]:
     """matplotlib has one set of settings for all threads, and in a notebook it is the user's."""
-    import matplotlib
+    with _LOCK:
+        from matplotlib import style
 
-    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
-    with _LOCK, matplotlib.rc_context(defaults | _STYLE):
-        yield
+        with style.context(_STYLE, after_reset=True):
+            yield
 
 
 @dataclass
@@ -66,6 +66,8 @@ class Drawing:
     width: float = 525
     height: float = 0
     shapes: list["Axes"] = field(default_factory=list)
+    description: str = ""
+    """The small print again, for a screen reader, which takes a figure for one picture."""
 
     @cached_property
     def figure(self) -> "Figure":
@@ -92,6 +94,7 @@ class Drawing:
     @styled()
     def note(self, text: str) -> None:
         """Small print under all that is drawn so far, so that the figure stands alone."""
+        self.description = f"{self.description} {text}".strip()
         text = self.wrap(text, self.width - 6, SMALL)
         self.figure.text(2, -self.height - 4, text, va="top", size=SMALL, color=SOFT)
         self.height += text_height(text) + 6
@@ -122,14 +125,16 @@ def svg(drawing: Drawing) -> str:
     # In a page, matplotlib's style sheet would apply to everything, and its groups' ids repeat.
     body = re.sub(r'<style.*?</style>|(?<=<g) id="[^"]*"|(?<=\n) +', "", body)
     body = re.sub(r'(<text style="[^"]*?); font-family: [^;"]*', r"\1", body)
-    title = f"<title>{escape(printable(drawing.title))}</title>"
-    return f'{root} role="img" font-family="{_BROWSER_FONTS}">\n{title}{body}'
+    title, description = (escape(printable(each)) for each in (drawing.title, drawing.description))
+    about = f"<title>{title}</title>\n<desc>{description}</desc>"
+    return f'{root} role="img" font-family="{_BROWSER_FONTS}">\n{about}{body}'
 
 
 def figure_files(draw: Draw) -> dict[str, bytes]:
     """Each figure as SVG and as PDF, by the name of its file."""
     drawings = draw(str)
     files = {f"{name}.svg": svg(each).encode() for name, each in drawings.items()}
+    # Codes take more room than the letters did, so those figures are laid out again.
     if any(_spelt(text := each.decode()) != text for each in files.values()):
         drawings = draw(_spelt)
     return files | {f"{name}.pdf": _pdf(each) for name, each in drawings.items()}
@@ -151,6 +156,7 @@ def _saved(drawing: Drawing, kind: str, metadata: dict[str, Any]) -> bytes:
 def _pdf(drawing: Drawing) -> bytes:
     from matplotlib.text import Text
 
+    # A PDF carries its fonts, so each text takes the installed ones that have its letters.
     for text in drawing.figure.findobj(Text):
         families = {_family_with(letter) or FONT for letter in text.get_text()}
         text.set_fontfamily([FONT, *sorted(families - {FONT})])

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _PALEST, _DARKEST = (247, 251, 255), (8, 69, 148)
+# The font of placeholders has no bold, which matplotlib would warn of.
 _BOLD: dict[str, Any] = {"weight": "bold", "family": FONT}
 _CENTRED: dict[str, Any] = {"ha": "center", "va": "center"}
 
@@ -233,9 +234,10 @@ def _rows(
     drawing.width = max(drawing.width, left + least + right)
     axes = drawing.axes(left, top, drawing.width - left - right, heights.sum())
     ys = top + heights.cumsum() - heights / 2
-    axes.tick_params("y", labelsize=SIZE, pad=left - 2)
-    axes.set_yticks(ys, labels, ha="left", va="center")
-    axes.set_ylim(drawing.height, top)
+    axes.set(ylim=(drawing.height, top), yticks=[])
+    # As labels of ticks, they would take several times the CPU.
+    for y, label in zip(ys, labels, strict=True):
+        drawing.figure.text(2, -y, label, va="center")
     return axes, ys
 
 
