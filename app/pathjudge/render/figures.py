@@ -23,7 +23,7 @@ INK, SOFT, RULE, PALE, WHITE = "#17232e", "#55636f", "#c5ced6", "#f1f4f6", "#fff
 # Okabe and Ito's colours, which readers with a colour deficiency can tell apart.
 BLUE, SKY, ORANGE, VERMILION = "#0072b2", "#56b4e9", "#e69f00", "#d55e00"
 SIZE, SMALL, LINE = 9, 8, 11
-WORD_ENDS = r"(?<=[ \-_/])"
+WORD_ENDS = r"(?<=[ \-_/\]])"
 
 # Both come with matplotlib. The second has a wide placeholder for every letter, which keeps room
 # for the one that a browser will find, and matplotlib does not warn of it if it is asked for.
@@ -91,12 +91,18 @@ class Drawing:
                 lines[-1] += piece
         return "\n".join(line.strip() for line in lines)
 
+    def write(self, x: float, y: float, text: str, **look: Any) -> None:
+        """Centred on ``y``. Line by line, as SVG keeps the alignment only of single lines."""
+        for at, line in enumerate(text.split("\n")):
+            middle = y + LINE * (at + 0.5) - text_height(text) / 2
+            self.figure.text(x, -middle, line, va="center", **look)
+
     @styled()
     def note(self, text: str) -> None:
         """Small print under all that is drawn so far, so that the figure stands alone."""
         self.description = f"{self.description} {text}".strip()
         text = self.wrap(text, self.width - 6, SMALL)
-        self.figure.text(2, -self.height - 4, text, va="top", size=SMALL, color=SOFT)
+        self.write(2, self.height + 3 + text_height(text) / 2, text, size=SMALL, color=SOFT)
         self.height += text_height(text) + 6
 
 
@@ -105,12 +111,12 @@ Draw = Callable[[Callable[[str], str]], dict[str, Drawing]]
 
 
 @lru_cache(4096)
-def text_width(text: str, size: float = SIZE) -> float:
+def text_width(text: str, size: float = SIZE, **look: Any) -> float:
     """Of the longest line, in matplotlib's font, which is wider than those of browsers."""
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import text_to_path
 
-    font, measure = FontProperties(size=size), text_to_path.get_text_width_height_descent
+    font, measure = FontProperties(size=size, **look), text_to_path.get_text_width_height_descent
     return max(measure(line.rstrip(), font, False)[0] for line in text.split("\n"))
 
 

@@ -17,7 +17,6 @@ from pathjudge.render.figures import (
     INK,
     PALE,
     RULE,
-    SIZE,
     SKY,
     SMALL,
     SOFT,
@@ -38,7 +37,6 @@ if TYPE_CHECKING:
 _PALEST, _DARKEST = (247, 251, 255), (8, 69, 148)
 # The font of placeholders has no bold, which matplotlib would warn of.
 _BOLD: dict[str, Any] = {"weight": "bold", "family": FONT}
-_CENTRED: dict[str, Any] = {"ha": "center", "va": "center"}
 
 
 @dataclass(frozen=True)
@@ -76,16 +74,16 @@ def forest(
 ) -> None:
     """A filled mark for each row's main estimate, and a hollow one for its other."""
     columns = [
-        12 + max(1.15 * text_width(header, SMALL), *(text_width(row.texts[at]) for row in rows))
+        12 + max(text_width(header, SMALL, **_BOLD), *(text_width(row.texts[at]) for row in rows))
         for at, header in enumerate(headers)
     ]
     labels = [row.label for row in rows]
     axes, ys = _rows(drawing, labels, top=18, lowest=24, least=170, right=sum(columns) + 4)
     for at, header in enumerate(headers):
         x = drawing.width - sum(columns[at:]) + 10
-        drawing.figure.text(x, -12, header, size=SMALL, **_BOLD)
+        drawing.write(x, 9, header, size=SMALL, **_BOLD)
         for y, row in zip(ys, rows, strict=True):
-            drawing.figure.text(x, -y, row.texts[at], va="center")
+            drawing.write(x, y, row.texts[at])
     across: dict[str, Any] = {"transform": drawing.figure.transFigure, "clip_on": False}
     axes.hlines([-18, -drawing.height], 0, drawing.width, INK, linewidth=0.75, **across)
     mains, others = _percent([row.main for row in rows]), _percent([row.other for row in rows])
@@ -127,18 +125,19 @@ def grid(
         least=least,
         right=max(0, drawing.width - left - width * len(columns)),
     )
-    edges = [axes.get_ylim()[1]]
+    edges, xs = [axes.get_ylim()[1]], left + width * np.arange(len(columns) + 1)
+    for x, header in zip(xs[1:] - width / 2, headers, strict=True):
+        drawing.write(x, edges[0] - 2 - text_height(header) / 2, header, size=SMALL, ha="center")
     for y, row in zip(ys, tiles, strict=True):
         edges.append(2 * y - edges[-1])
-        for x, tile in enumerate(row):
-            look = _CENTRED | {"color": tile.colour}
-            axes.text(x, y - 5 * bool(tile.detail), tile.text, **look, **_BOLD if tile.bold else {})
+        for x, tile in zip(xs[1:] - width / 2, row, strict=True):
+            look, weight = {"ha": "center", "color": tile.colour}, _BOLD if tile.bold else {}
+            drawing.write(x, y - 5 * bool(tile.detail), tile.text, **look, **weight)
             if tile.detail:
-                axes.text(x, y + 6, tile.detail, size=SMALL, **look)
+                drawing.write(x, y + 6, tile.detail, size=SMALL, **look)
     fills = [[to_rgb(tile.fill) for tile in row] for row in tiles]
-    axes.pcolormesh(np.arange(len(columns) + 1) - 0.5, edges, fills, edgecolor=WHITE, linewidth=1.5)
-    axes.tick_params(labeltop=True, labelbottom=False)
-    axes.set_xticks(range(len(columns)), headers)
+    axes.pcolormesh(xs, edges, fills, edgecolor=WHITE, linewidth=1.5)
+    axes.set_xticks([])
 
 
 @styled()
@@ -158,14 +157,15 @@ def stacked_bars(
 
     names, fills, colours = zip(*parts, strict=True)
     axes, ys = _rows(drawing, [label for label, _ in rows], top=20, lowest=20)
-    axes.set(xlim=(0, room := axes.get_position().width), xticks=[])
+    left, room = axes.get_position().x0, axes.get_position().width
+    axes.set(xlim=(left, left + room), xticks=[])
     for y, (_, counts) in zip(ys, rows, strict=True):
         widths = room * np.array(counts) / sum(counts)
-        bars = list(zip(widths.cumsum() - widths, widths, strict=True))
+        bars = list(zip(left + widths.cumsum() - widths, widths, strict=True))
         axes.broken_barh(bars, (y - 7.5, 15), facecolors=fills)
         for (start, width), count, colour in zip(bars, counts, colours, strict=True):
             if width > text_width(f"{count:,}", SMALL) + 3:
-                axes.text(start + width / 2, y, f"{count:,}", size=SMALL, color=colour, **_CENTRED)
+                drawing.write(start + width / 2, y, f"{count:,}", size=SMALL, c=colour, ha="center")
     _legend(drawing, [Patch(facecolor=fill) for fill in fills], names, top=4, handlelength=1)
 
 
@@ -179,18 +179,18 @@ def profile(
     """Estimates across ordered levels, each with a name and a remark, over faint other lines."""
     drawing.width = max(drawing.width, 30 + 75 * len(levels))
     axes, xs = drawing.axes(30, 21, drawing.width - 30, 144), np.arange(len(levels))
-    room = (drawing.width - 30) / len(levels) - 6
-    labels = ["\n".join(drawing.wrap(text, room) for text in level) for level in levels]
+    step = (drawing.width - 30) / len(levels)
+    labels = ["\n".join(drawing.wrap(text, step - 6) for text in level) for level in levels]
     mains, lines = _percent(main), 100 * np.array(others, dtype=float).reshape(-1, len(xs))
     for values, colour, width in *((line, RULE, 0.75) for line in lines), (mains[0], BLUE, 1.5):
         known = ~np.isnan(values)
         axes.plot(xs[known], values[known], color=colour, linewidth=width, clip_on=False)
     _marks(axes, xs, mains, upright=True)
     ticks = _round_ticks([*mains.flat, *lines.flat])
-    axes.set(yticks=ticks, ylim=ticks[[0, -1]], xlim=(-0.5, len(xs) - 0.5))
-    axes.set_title("Accuracy, %", x=-28 / (drawing.width - 30), pad=11)
-    axes.tick_params("x", labelsize=SIZE, pad=6)
-    axes.set_xticks(xs, labels)
+    axes.set(yticks=ticks, ylim=ticks[[0, -1]], xticks=[], xlim=(-0.5, len(xs) - 0.5))
+    drawing.write(2, 7, "Accuracy, %", size=SMALL)
+    for x, label in zip(30 + step * (xs + 0.5), labels, strict=True):
+        drawing.write(x, drawing.height + 6 + text_height(label) / 2, label, ha="center")
     axes.grid(axis="y")
     drawing.height += 8 + max(map(text_height, labels))
 
@@ -198,6 +198,7 @@ def profile(
 @styled()
 def reliability(drawing: Drawing, bins: Sequence[Bin]) -> None:
     """Accuracy against confidence, and beside it how many items each bin holds."""
+    width, bins = 90 / len(bins), [each for each in bins if each.n]
     axes, beside = drawing.axes(30, 20, 180, 180), drawing.axes(300, 20, 180, 180)
     for each, title in (axes, "Accuracy, %"), (beside, "Items in each bin"):
         each.set(title=title, xlabel="Confidence, %", xlim=(0, 100), xticks=range(0, 101, 20))
@@ -207,7 +208,7 @@ def reliability(drawing: Drawing, bins: Sequence[Bin]) -> None:
     axes.plot([0, 100], [0, 100], color=SOFT, linewidth=0.75, zorder=1)
     axes.set(ylim=(0, 100), yticks=range(0, 101, 20))
     counts, middles = [each.n for each in bins], [50 * (each.above + each.up_to) for each in bins]
-    beside.bar(middles, counts, 94 / len(bins), color=SKY)
+    beside.bar(middles, counts, width, color=SKY)
     beside.set(ylim=(0, max(counts)), yticks=[0, max(counts)])
     beside.yaxis.set_major_formatter("{x:,.0f}")
     drawing.height += 28
@@ -235,9 +236,8 @@ def _rows(
     axes = drawing.axes(left, top, drawing.width - left - right, heights.sum())
     ys = top + heights.cumsum() - heights / 2
     axes.set(ylim=(drawing.height, top), yticks=[])
-    # As labels of ticks, they would take several times the CPU.
     for y, label in zip(ys, labels, strict=True):
-        drawing.figure.text(2, -y, label, va="center")
+        drawing.write(2, y, label)
     return axes, ys
 
 
@@ -262,12 +262,10 @@ def _marks(
 ) -> tuple[object, object]:
     values, low, high = percents
     look: dict[str, Any] = {"color": SOFT if hollow else BLUE, "clip_on": False, "zorder": 3}
-    # Bars are drawn from their own middle, since an interval need not hold its value.
-    order, half = -1 if upright else 1, {"yerr" if upright else "xerr": abs(high - low) / 2}
-    width = 0.75 if hollow else 1.5
-    bars = axes.errorbar(*((low + high) / 2, places)[::order], fmt="none", lw=width, **look | half)
-    fill, size = (WHITE, 4.5) if hollow else (BLUE, 6)
-    [dots] = axes.plot(*(values, places)[::order], "o", mfc=fill, ms=size, **look)
+    lines, at = (axes.vlines, (places, values)) if upright else (axes.hlines, (values, places))
+    width, fill, size = (0.75, WHITE, 4.5) if hollow else (1.5, BLUE, 6)
+    bars = lines(places, low, high, linewidth=width, **look)
+    [dots] = axes.plot(*at, "o", mfc=fill, ms=size, **look)
     return bars, dots
 
 
