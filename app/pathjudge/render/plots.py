@@ -244,7 +244,7 @@ def _rows(
 def _percent(estimates: Sequence[Estimate | None]) -> Floats:
     """The values, the lower ends and the upper ends, with NaN for what is undefined."""
     found = [(each.value, each.low, each.high) if each else (None,) * 3 for each in estimates]
-    return 100 * np.array(found, dtype=float).T
+    return 100 * np.array(found, dtype=np.float64).T
 
 
 def _round_ticks(percents: Numbers) -> Floats:
