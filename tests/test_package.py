@@ -25,14 +25,24 @@ def test_the_public_names():
         assert all(getattr(module, name).__doc__ for name in module.__all__)
 
 
-def test_building_a_report_imports_nothing_heavy():
+def test_importing_the_report_imports_nothing_heavy():
     script = (
         "import sys, pathjudge; print('sqlalchemy' in sys.modules); "
         "from pathjudge.diagnosis.report import build, files; pathjudge.report; "
-        "print([m for m in 'torch matplotlib scipy dbos'.split() if m in sys.modules])"
+        "print([m for m in 'torch matplotlib scipy sklearn dbos'.split() if m in sys.modules])"
     )
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert printed.split() == ["False", "[]"]
+
+
+def test_eval_from_a_notebook_needs_no_backend_and_without_grades_no_scikit_learn(lab, server):
+    server.models |= {"vlm": right_answer, "other": "Something else"}
+    arguments = lab.eval_arguments(write_study(lab.folder / "study", 3), models=("vlm", "other"))
+    process = lab.spawn(*arguments, MPLBACKEND="not_installed", PYTHONPROFILEIMPORTTIME="1")
+    assert process.wait() == 0
+    imported = {line.split("|")[-1].strip() for line in process.log.read_text().splitlines()}
+    heavy = {"matplotlib.figure", "matplotlib.pyplot", "scipy.stats", "sklearn"}
+    assert heavy & imported == {"matplotlib.figure"}
 
 
 def test_the_wheel_runs_eval_outside_the_checkout(lab, server, tmp_path):

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import t
-from sklearn.metrics import cohen_kappa_score
 
 from pathjudge.stats import (
     corrected_accuracy,
@@ -31,6 +30,20 @@ def test_cohen_1960():
     found = kappa(one_answer_a_case([[88, 14, 18], [10, 40, 10], [2, 6, 12]]))
     assert found.value == pytest.approx(29 / 59)
     assert standard_error(found, 200) == pytest.approx(0.0510018, rel=0.01)
+
+
+def test_quadratic_weights_on_cohens_table():
+    """Its squared distances add up to 120, and to 220 by chance."""
+    tables = one_answer_a_case([[88, 14, 18], [10, 40, 10], [2, 6, 12]])
+    found = kappa(tables, weighting="quadratic")
+    assert found.value == pytest.approx(1 - 120 / 220)
+    without = [kappa([tables.sum(axis=0) - each], weighting="quadratic").value for each in tables]
+    assert standard_error(found, 200) == pytest.approx(np.sqrt(199 * np.var(without)))
+
+
+def test_a_level_that_nobody_used_keeps_its_place_on_the_scale():
+    table = [[3, 1, 0, 0], [0, 0, 0, 2], [0, 0, 0, 0], [0, 0, 0, 2]]
+    assert kappa([table], weighting="quadratic").value == pytest.approx(1 - 9 / 31)
 
 
 @pytest.mark.parametrize(
@@ -84,15 +97,15 @@ def test_krippendorff_2011(metric, alpha):
 
 
 @given(st.integers(0, 2**32 - 1))
-def test_equals_scikit_learn_in_any_order_of_rows_and_raters(seed):
+def test_weighted_kappa_in_any_order_of_rows_and_raters(seed):
     rng = np.random.default_rng(seed)
     cases, grades = np.repeat(np.arange(40), 3), rng.integers(2, size=120)
     verdicts = np.where(rng.random(120) < 0.25, 1 - grades, grades)
     chances, order = rng.choice([0.1, 0.5], 40)[cases], rng.permutation(120)
     found = judge_agreement(verdicts, grades, cases=cases, probabilities=chances).kappa
-    assert found.value == pytest.approx(
-        cohen_kappa_score(verdicts, grades, sample_weight=1 / chances)
-    )
+    alike, v, y = np.average([verdicts == grades, verdicts, grades], axis=1, weights=1 / chances)
+    by_chance = v * y + (1 - v) * (1 - y)
+    assert found.value == pytest.approx((alike - by_chance) / (1 - by_chance))
     swapped = judge_agreement(
         grades[order], verdicts[order], cases=cases[order], probabilities=chances[order]
     )
@@ -120,6 +133,7 @@ def test_copies_of_an_answer_do_not_narrow_an_interval():
         ([[0, 0], [0, 0]], None, "no answer"),
     ],
 )
+@pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 def test_what_is_undefined_says_why(table, value, reason):
     found = kappa(one_answer_a_case(table))
     assert (found.value, found.low, found.high) == (value, None, None)

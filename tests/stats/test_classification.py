@@ -1,11 +1,8 @@
-import warnings
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
-from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
 
 from benchmarks.classifier_coverage import DESIGNS, measure, study
@@ -19,33 +16,55 @@ from pathjudge.stats.classification import (
 from pathjudge.stats.comparisons import mcnemar
 
 
-@settings(max_examples=40)
+# Labels × predictions. Class 2 is never predicted, 3 is only predicted, and 4 never occurs.
+WORKED = np.array([[4, 1, 0, 1, 0, 0], [1, 2, 0, 0, 0, 1], [0, 2, 0, 0, 0, 0]])
+WORKED_METRICS = {
+    "balanced_accuracy": (4 / 6 + 2 / 4 + 0) / 3,
+    "accuracy": 6 / 12,
+    "macro_f1": (8 / 11 + 4 / 9) / 4,
+    "weighted_f1": (6 * 8 / 11 + 4 * 4 / 9) / 12,
+    "macro_precision": (4 / 5 + 2 / 5) / 4,
+    "weighted_precision": (6 * 4 / 5 + 4 * 2 / 5) / 12,
+    "macro_recall": (4 / 6 + 2 / 4) / 4,
+    "mcc": (6 * 12 - 6 * 5 - 4 * 5) / ((144 - 56) * (144 - 52)) ** 0.5,
+}
+
+
+def worked(copies):
+    y, said = np.repeat(np.indices(WORKED.shape).reshape(2, -1), copies * WORKED.ravel(), axis=1)
+    return classification(y, np.where(said == 5, NO_CLASS, said), classes=5)
+
+
+def test_a_worked_example():
+    found = worked(1)
+    assert {name: e.value for name, e in found.metrics.items()} == pytest.approx(WORKED_METRICS)
+    assert [(e.precision.value, e.recall.value, e.f1.value) for e in found.per_class] == [
+        pytest.approx((4 / 5, 4 / 6, 8 / 11)),
+        pytest.approx((2 / 5, 2 / 4, 4 / 9)),
+        (None, 0, 0),
+        (0, None, 0),
+        (None, None, None),
+    ]
+    assert found.per_class[2].precision.reason == "the class was never predicted"
+    assert (found.confusion[:3] == WORKED).all()
+
+
+def test_the_draws_measure_what_the_value_does():
+    """The value is scikit-learn's, and each draw is by a formula of ours."""
+    for name, estimate in worked(20_000).metrics.items():
+        # One item predicted as class 2 would make its precision 1, however many items there are.
+        ends = [estimate.low, *[estimate.high] * ("precision" not in name)]
+        assert ends == pytest.approx([WORKED_METRICS[name]] * len(ends), abs=0.004), name
+
+
+@pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+@settings(max_examples=40, deadline=None)
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(NO_CLASS, 5)), min_size=1, max_size=40))
-def test_the_values_equal_scikit_learns(pairs):
+def test_any_sample_gives_an_interval_or_a_reason_and_no_warning(pairs):
     y, said = np.array(pairs).T
-    found = classification(y, said, classes=6)
-    named = {"labels": sorted({*y, *said} - {NO_CLASS}), "zero_division": 0}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        macro, weighted, each = (
-            sk.precision_recall_fscore_support(y, said, average=average, **named)
-            for average in ("macro", "weighted", None)
-        )
-        expected = {
-            "balanced_accuracy": sk.balanced_accuracy_score(y, said),
-            "accuracy": sk.accuracy_score(y, said),
-            "mcc": sk.matthews_corrcoef(y, said) if min(len({*y}), len({*said})) > 1 else None,
-            **dict(zip(["macro_precision", "macro_recall", "macro_f1"], macro, strict=False)),
-            **{"weighted_precision": weighted[0], "weighted_f1": weighted[2]},
-        }
-    assert {name: e.value for name, e in found.metrics.items()} == pytest.approx(expected)
-    for at, *figures in zip(named["labels"], *each[:3], strict=True):
-        ours = found.per_class[at]
-        assert [e.value or 0 for e in (ours.precision, ours.recall, ours.f1)] == pytest.approx(
-            figures
-        )
-    assert (found.confusion == sk.confusion_matrix(y, said, labels=[*range(6), NO_CLASS])[:6]).all()
-    for estimate in found.metrics.values():
+    found = classification(y, said, classes=6).metrics
+    assert (found["mcc"].value is None) == (min(len({*y}), len({*said})) == 1)
+    for estimate in found.values():
         assert estimate.reason or -1 <= estimate.low <= estimate.value <= estimate.high <= 1
 
 

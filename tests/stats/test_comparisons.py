@@ -1,9 +1,10 @@
 from itertools import combinations
+from math import comb
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from statsmodels.stats import contingency_tables, multitest
+from statsmodels.stats import multitest
 
 from pathjudge.stats.comparisons import holm, mcnemar, tie_letters
 
@@ -25,10 +26,12 @@ def test_published_paired_tables(b, c, n, expected):
     assert (found.p, found.estimate.low, found.estimate.high) == pytest.approx(expected, abs=1e-6)
 
 
-@given(st.integers(0, 3000), st.integers(0, 3000))
-def test_mcnemar_equals_statsmodels(b, c):
-    expected = contingency_tables.mcnemar([[5, b], [c, 5]]).pvalue
-    assert mcnemar(first_only=b, second_only=c, n=b + c + 10).p == pytest.approx(expected, abs=1e-9)
+@given(st.integers(0, 600), st.integers(0, 600))
+def test_the_exact_test_counts_the_ways_to_split(b, c):
+    expected = min(1, 2 * sum(comb(b + c, k) for k in range(min(b, c) + 1)) / 2 ** (b + c))
+    assert mcnemar(first_only=b, second_only=c, n=b + c + 10).p == pytest.approx(
+        expected, abs=0, rel=1e-9
+    )
 
 
 def test_holm_equals_statsmodels():

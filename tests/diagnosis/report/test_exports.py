@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 import warnings
 from xml.etree import ElementTree
@@ -13,6 +14,7 @@ from playwright.sync_api import sync_playwright
 from pathjudge.diagnosis.report.build import build_report
 from pathjudge.diagnosis.report.files import write_report
 from pathjudge.diagnosis.report.page import render_report
+from pathjudge.web.headers import REPORT_POLICY
 from tests.support.lab import unavailable
 from tests.support.stored import Said, make_cases
 
@@ -66,13 +68,28 @@ def export(store, run, folder):
 def test_every_format(store, awkward, tmp_path):
     out = tmp_path / "out"
     report = export(store, awkward, out)
-    assert "<script" not in (out / "report.html").read_text(encoding="utf-8")
+    page = (out / "report.html").read_text(encoding="utf-8")
+    assert ("<script" in page, page.count("<style")) == (False, 1)
+    ids = re.findall(r' id="([^"]*)"', page)
+    assert len(ids) == len(set(ids))
+    assert set(re.findall(r'(?:href="|url\()#([^")]*)', page)) <= set(ids)
 
     figures = list(out.glob("figures/*.svg"))
     assert len(figures) == 6
     for figure in figures:
         tags = {node.tag.rpartition("}")[2] for node in ElementTree.parse(figure).iter()}
-        assert tags <= {"svg", "title", "rect", "text", "polyline", "circle"}
+        assert tags <= {
+            "svg",
+            "title",
+            "desc",
+            "defs",
+            "clipPath",
+            "g",
+            "rect",
+            "path",
+            "use",
+            "text",
+        }
         pdf = figure.with_suffix(".pdf").read_bytes()
         assert (pdf[:4], b"/Type3" in pdf) == (b"%PDF", False)
     drawn = "".join(ElementTree.parse(out / "figures/leaderboard.svg").getroot().itertext())
@@ -103,12 +120,15 @@ def test_no_label_overlaps_or_is_cut_off(store, awkward):
     with sync_playwright() as playwright:
         program = shutil.which("chromium") or unavailable("Chromium")
         page = playwright.chromium.launch(executable_path=program).new_page()
-        fetched = []
+        html, fetched, refused = render_report(store.report(awkward)), [], []
+        headers = REPORT_POLICY | {"Content-Type": "text/html"}
+        page.route("**", lambda route: route.fulfill(body=html, headers=headers))
         page.on("request", lambda request: fetched.append(request.url))
-        page.set_content(render_report(store.report(awkward)))
+        page.on("console", lambda message: refused.append(message.text))
+        page.goto(address := "http://report.invalid/")
         assert page.locator("svg").count() == 6
         for media, width in ("screen", 1200), ("screen", 390), ("print", 680):
             page.emulate_media(media=media)
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate(MISPLACED) == [], (media, width)
-    assert fetched == []
+    assert (fetched, refused) == ([address], [])

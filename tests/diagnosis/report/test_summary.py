@@ -10,7 +10,7 @@ from pathjudge.db.tables import Run, RunCase
 from pathjudge.diagnosis.report.figures import draw_figures
 from pathjudge.diagnosis.report.page import render_report
 from pathjudge.diagnosis.report.tables import report_tables
-from pathjudge.render.drawing import Text
+from pathjudge.render.figures import svg
 from tests.support.stored import Said, make_cases
 
 
@@ -170,11 +170,7 @@ def test_unresolved_outcomes_are_never_read_as_wrong(store):
     assert "dead cannot be compared" in text
     assert "This is incomplete" in text
     assert "exceeds" not in text
-    drawn = [
-        shape.text
-        for shape in draw_figures(report)["leaderboard"].shapes
-        if isinstance(shape, Text)
-    ]
+    drawn = re.findall(">([^<]*)</text>", svg(draw_figures(report)["leaderboard"]))
     assert {"0.0 to 100.0†", "40.0 to 100.0†"} <= set(drawn)
     assert (report.pooled.models, report.errors.missed_by_all) == (["whole"], [])
     nothing = store.report(store.run(make_cases(rows), {"dead": models["dead"]}))
