@@ -15,7 +15,6 @@ from pathjudge.stats.classification import (
 )
 from pathjudge.stats.comparisons import mcnemar
 
-
 # Labels × predictions. Class 2 is never predicted, 3 is only predicted, and 4 never occurs.
 WORKED = np.array([[4, 1, 0, 1, 0, 0], [1, 2, 0, 0, 0, 1], [0, 2, 0, 0, 0, 0]])
 WORKED_METRICS = {
@@ -58,7 +57,7 @@ def test_the_draws_measure_what_the_value_does():
 
 
 @pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
-@settings(max_examples=40, deadline=None)
+@settings(max_examples=40)
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(NO_CLASS, 5)), min_size=1, max_size=40))
 def test_any_sample_gives_an_interval_or_a_reason_and_no_warning(pairs):
     y, said = np.array(pairs).T

@@ -116,7 +116,7 @@ def test_every_format(store, awkward, tmp_path):
     assert {path.stem for path in out.glob("*/*")} == {"leaderboard", "outcomes", "replies"}
 
 
-def test_no_label_overlaps_or_is_cut_off(store, awkward):
+def test_no_label_overlaps_or_is_cut_off(store, awkward, server):
     with sync_playwright() as playwright:
         program = shutil.which("chromium") or unavailable("Chromium")
         page = playwright.chromium.launch(executable_path=program).new_page()
@@ -125,10 +125,10 @@ def test_no_label_overlaps_or_is_cut_off(store, awkward):
         page.route("**", lambda route: route.fulfill(body=html, headers=headers))
         page.on("request", lambda request: fetched.append(request.url))
         page.on("console", lambda message: refused.append(message.text))
-        page.goto(address := "http://report.invalid/")
+        page.goto(server.url)
         assert page.locator("svg").count() == 6
         for media, width in ("screen", 1200), ("screen", 390), ("print", 680):
             page.emulate_media(media=media)
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate(MISPLACED) == [], (media, width)
-    assert (fetched, refused) == ([address], [])
+    assert (fetched, refused) == ([server.url], [])
