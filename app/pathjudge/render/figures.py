@@ -129,7 +129,7 @@ def svg(drawing: Drawing) -> str:
     text = _saved(drawing, "svg", dict.fromkeys(["Creator", "Date", "Format", "Type"])).decode()
     root, _, body = text[text.index("<svg") :].partition(">")
     # In a page, matplotlib's style sheet would apply to everything, and its groups' ids repeat.
-    body = re.sub(r'<style.*?</style>|(?<=<g) id="[^"]*"|(?<=\n) +', "", body)
+    body = re.sub(r'<style[^<]*</style>|(?<=<g) id="[^"]*"|(?<=\n) +', "", body)
     body = re.sub(r'(<text style="[^"]*?); font-family: [^;"]*', r"\1", body)
     title, description = (escape(printable(each)) for each in (drawing.title, drawing.description))
     about = f"<title>{title}</title>\n<desc>{description}</desc>"
