@@ -7,7 +7,7 @@ from pathjudge.diagnosis.report.schema import Report
 from pathjudge.diagnosis.report.section import Chapter
 from pathjudge.diagnosis.report.sections import parts
 from pathjudge.diagnosis.report.sections.outcomes import incomplete_notice
-from pathjudge.render.drawing import Drawing
+from pathjudge.render.figures import Drawing
 from pathjudge.render.page import render_page
 from pathjudge.render.table import ResultTable
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 from pathjudge.diagnosis.report.study import Study
-from pathjudge.render.drawing import Drawing
+from pathjudge.render.figures import Drawing
 from pathjudge.render.table import Heading, ResultTable, headings
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from pathjudge.diagnosis.report.section import MODEL, Section, WholeReport
 from pathjudge.diagnosis.report.sections.subgroups import pooled_scores
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.render import plots
-from pathjudge.render.drawing import Drawing
+from pathjudge.render.figures import Drawing
 from pathjudge.render.plots import ForestRow
 from pathjudge.render.table import Heading, Record, ResultTable, headings
 from pathjudge.render.wording import (

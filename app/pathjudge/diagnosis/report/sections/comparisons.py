@@ -10,7 +10,7 @@ from pathjudge.diagnosis.report.section import Section, WholeReport
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.scores import Basis, Scores
 from pathjudge.render import plots
-from pathjudge.render.drawing import BLUE, PALE, SOFT, VERMILION, WHITE, Drawing
+from pathjudge.render.figures import BLUE, PALE, SOFT, VERMILION, WHITE, Drawing
 from pathjudge.render.plots import Tile
 from pathjudge.render.table import Heading, ResultTable, headings
 from pathjudge.render.wording import gap, listed, p_phrase, p_value, points

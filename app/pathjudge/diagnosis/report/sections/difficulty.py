@@ -10,7 +10,7 @@ from pathjudge.diagnosis.report.sections.subgroups import pooled_scores
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.analysis import Analysis
 from pathjudge.render import plots
-from pathjudge.render.drawing import Drawing
+from pathjudge.render.figures import Drawing
 from pathjudge.render.table import Heading, ResultTable
 from pathjudge.render.wording import listed, p_phrase, percent
 from pathjudge.stats.arrays import Flags, Floats

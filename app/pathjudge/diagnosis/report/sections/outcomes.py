@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from pathjudge.diagnosis.report.section import BREAKDOWN, MODEL, Section, WholeReport
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.render import plots
-from pathjudge.render.drawing import BLUE, INK, ORANGE, SKY, WHITE, Drawing
+from pathjudge.render.figures import BLUE, INK, ORANGE, SKY, WHITE, Drawing
 from pathjudge.render.table import Heading, ResultTable, Value
 from pathjudge.render.wording import percent, spaced
 from pathjudge.scale import Outcome

@@ -8,7 +8,7 @@ from pathjudge.diagnosis.report.section import BREAKDOWN, MODEL, Section, WholeR
 from pathjudge.diagnosis.report.study import Cell, PooledCell, Study
 from pathjudge.diagnosis.results.scores import Basis
 from pathjudge.render import plots
-from pathjudge.render.drawing import SOFT, Drawing
+from pathjudge.render.figures import SOFT, Drawing
 from pathjudge.render.plots import Tile
 from pathjudge.render.table import Heading, ResultTable, Value, headings
 from pathjudge.render.wording import percent, spaced
