@@ -18,6 +18,7 @@ from pathjudge.roles import Role
 from pathjudge.web.context import Service, service_of
 from pathjudge.web.problems import ERROR_RESPONSES
 from pathjudge.web.sessions import identify
+from pathjudge.web.transactions import in_transaction
 
 _BY_METHOD = {"GET": Action.VIEWED, "DELETE": Action.DELETED}
 
@@ -66,6 +67,9 @@ def rule_of(route: APIRoute) -> Rule | None:
 
 class GuardedRoute(APIRoute):
     """Checks the caller and the body's size first. FastAPI would read the whole body before."""
+
+    def __init__(self, path: str, endpoint: Callable[..., object], **options: Any) -> None:
+        super().__init__(path, in_transaction(endpoint), **options)
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle, rule = super().get_route_handler(), rule_of(self)

@@ -27,9 +27,10 @@ from pathjudge.web.api import (
 )
 from pathjudge.web.context import Service
 from pathjudge.web.headers import SafeHeaders
-from pathjudge.web.pages import admin, entrance, errors, outside, studies
+from pathjudge.web.pages import admin, entrance, outside, studies
 from pathjudge.web.pages import benchmarks as benchmark_pages
 from pathjudge.web.pages import reviews as review_pages
+from pathjudge.web.pages.render import error_page
 from pathjudge.web.problems import MEDIA_TYPE, ProblemDetails, describe
 
 log = logging.getLogger(__name__)
@@ -108,7 +109,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
         log.error("%s", error)
     is_page = not request.scope["path"].startswith(("/v1", "/health", "/ready", "/metrics"))
     if is_page and "text/html" in request.headers.get("accept", ""):
-        return errors.error_page(request, problem)
+        return error_page(request, problem)
     return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
 
 

@@ -14,12 +14,15 @@ from pathjudge import limits
 from pathjudge.db.database import Database
 from pathjudge.db.types import LARGEST_ID
 from pathjudge.settings import Settings
+from pathjudge.tabular.columns import parse_overrides
+from pathjudge.tabular.reader import TableOptions
 from pathjudge.tabular.sources import Upload
 from pathjudge.text import tidy
 from pathjudge.worker.queues import Queues
 
 T = TypeVar("T")
 Shown = TypeVar("Shown")
+Offset = Annotated[int, Query(ge=0, le=2**31)]
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Page(BaseModel, Generic[T]):
 
 @dataclass
 class Window:
-    offset: Annotated[int, Query(ge=0, le=2**31)] = 0
+    offset: Offset = 0
     limit: Annotated[int, Query(ge=1, le=1000)] = 100
 
     def of(self, session: Session, query: Select[T], show: Callable[[T], Shown]) -> Page[Shown]:
@@ -69,6 +72,12 @@ class Window:
 
 def as_upload(file: UploadFile) -> Upload:
     return Upload((file.filename or "upload").replace("\\", "/").rpartition("/")[2], file.file)
+
+
+def table_options(columns: list[str], sheet: str | None, encoding: str | None) -> TableOptions:
+    """A form sends its empty fields too."""
+    overrides = parse_overrides(list(filter(None, columns)))
+    return TableOptions(overrides, sheet or None, encoding or None)
 
 
 Text = Annotated[str, Field(min_length=1, max_length=limits.TEXT_CHARACTERS), AfterValidator(tidy)]

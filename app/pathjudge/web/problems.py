@@ -77,9 +77,8 @@ def describe(error: Exception) -> tuple[ProblemDetails, Mapping[str, str]]:
         detail = str(error)
     if status == 401:
         headers = {"WWW-Authenticate": "Bearer"}
-    title = HTTPStatus(status).phrase
     return ProblemDetails(
-        title=title,
+        title=HTTPStatus(status).phrase,
         status=status,
         detail=storable(detail),
         problems=list(problems),

@@ -52,21 +52,28 @@ def get_submission(session: Session, user: User, submission_id: int) -> Submitte
     return found
 
 
-def pending_score(submitted: SubmittedRun, team: User) -> Score:
+def score(session: Session, submitted: SubmittedRun) -> Score:
+    active = get_run(session, submitted.run_id).status in ACTIVE_RUN
+    outcomes = None if active else load_outcomes(session, submitted.run_id)
+    return score_from(submitted, session.get_one(User, submitted.user_id), outcomes)
+
+
+def score_from(submitted: SubmittedRun, team: User, outcomes: Outcomes | None) -> Score:
+    """There are no outcomes while it is being judged."""
+    accuracy = None
+    # A score on part of the answers could be compared with the whole to single those out.
+    if outcomes and not outcomes.unresolved:
+        [results] = outcomes.results.values()
+        accuracy = wilson(sum(each.outcome is Outcome.CORRECT for each in results), len(results))
     return Score(
         id=submitted.id,
         dataset=submitted.dataset_id,
         name=submitted.name,
         team=team.name,
         created_at=submitted.created_at,
-        status="judging",
-        accuracy=None,
+        status="done" if accuracy else "incomplete" if outcomes else "judging",
+        accuracy=accuracy,
     )
-
-
-def score(session: Session, submitted: SubmittedRun) -> Score:
-    active = get_run(session, submitted.run_id).status in ACTIVE_RUN
-    return _score(session, submitted, None if active else load_outcomes(session, submitted.run_id))
 
 
 def leaderboard(session: Session, dataset_id: int) -> list[Score]:
@@ -87,26 +94,12 @@ def leaderboard(session: Session, dataset_id: int) -> list[Score]:
         outcomes = load_outcomes(session, submitted.run_id)
         same_judges = jury_key(judges) == jury_key(map(lane_model, outcomes.judges))
         if same_judges and terms == _terms(outcomes.cases):
-            scored = _score(session, submitted, outcomes)
-            ranked += (
-                [(-(scored.accuracy.value or 0), scored.id, scored)] if scored.accuracy else []
-            )
+            scored = score_from(submitted, session.get_one(User, submitted.user_id), outcomes)
+            if scored.accuracy:
+                ranked.append((-(scored.accuracy.value or 0), scored.id, scored))
     return [scored for _, _, scored in sorted(ranked)]
 
 
 def _terms(cases: Iterable[Case]) -> set[str]:
     """All that a score depends on. Submitters see no attribute but those that are context too."""
     return {replace(case, attributes={}).digest for case in cases}
-
-
-def _score(session: Session, submitted: SubmittedRun, outcomes: Outcomes | None) -> Score:
-    accuracy = None
-    # A score on part of the answers could be compared with the whole to single those out.
-    if outcomes and not outcomes.unresolved:
-        [results] = outcomes.results.values()
-        accuracy = wilson(
-            sum(result.outcome is Outcome.CORRECT for result in results), len(results)
-        )
-    pending = pending_score(submitted, session.get_one(User, submitted.user_id))
-    status = "done" if accuracy else "incomplete" if outcomes else "judging"
-    return pending.model_copy(update={"status": status, "accuracy": accuracy})

@@ -21,11 +21,10 @@ from pathjudge.diagnosis.runs.service import follow_run, registered_judges
 from pathjudge.errors import Problem
 from pathjudge.inference.model import Name
 from pathjudge.scale import Level
-from pathjudge.tabular.columns import parse_overrides
-from pathjudge.tabular.reader import TableOptions
 from pathjudge.web.access import RESEARCHER, WATCH, router
-from pathjudge.web.context import Id, Page, Paging, Serving, Text, as_upload
+from pathjudge.web.context import Id, Page, Paging, Serving, Text, as_upload, table_options
 from pathjudge.web.headers import REPORT_POLICY
+from pathjudge.web.transactions import Reading
 
 routes = router("/v1/audits", "audits")
 
@@ -67,7 +66,7 @@ def create_audit(
     service: Serving, new: Annotated[NewAudit, Form(media_type="multipart/form-data")]
 ) -> AuditView:
     """Run judges over answers that have labels, to see how far each agrees with them."""
-    options = TableOptions(parse_overrides(list(filter(None, new.column))), new.sheet, new.encoding)
+    options = table_options(new.column, new.sheet, new.encoding)
     upload = as_upload(new.file) if new.file else None
     subject = audits.choose_subject(upload, options, probes=new.probes, review_id=new.review)
     rubric = settle_rubric(
@@ -84,16 +83,14 @@ def create_audit(
 
 
 @routes.get("", dependencies=WATCH)
-def list_audits(service: Serving, window: Paging) -> Page[AuditView]:
+def list_audits(session: Reading, window: Paging) -> Page[AuditView]:
     """Newest first."""
-    with service.db.read() as session:
-        return window.newest(session, Audit, _view)
+    return window.newest(session, Audit, _view)
 
 
 @routes.get("/{id}", dependencies=WATCH)
-def follow_audit(service: Serving, id: Id) -> AuditView:
-    with service.db.read() as session:
-        return _view(session, audits.get_audit(session, id))
+def follow_audit(session: Reading, id: Id) -> AuditView:
+    return _view(session, audits.get_audit(session, id))
 
 
 @routes.get("/{id}/report", dependencies=RESEARCHER)

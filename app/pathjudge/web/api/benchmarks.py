@@ -6,7 +6,7 @@ from typing import IO, Annotated, Literal
 
 from fastapi import Form, Response, UploadFile
 from fastapi.responses import HTMLResponse
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 from sqlalchemy import select
 
 from pathjudge import limits
@@ -19,12 +19,11 @@ from pathjudge.classifiers.task import Kind
 from pathjudge.db.tables import Benchmark
 from pathjudge.inference.model import Name
 from pathjudge.stats.calibration import BINS
-from pathjudge.tabular.columns import parse_overrides
-from pathjudge.tabular.reader import TableOptions
 from pathjudge.web.access import EXPORT, RESEARCHER, WATCH, router
-from pathjudge.web.context import Id, Page, Paging, Serving, as_upload
+from pathjudge.web.context import Id, Page, Paging, Serving, as_upload, table_options
 from pathjudge.web.downloads import CSV, ZIP, download, returns
 from pathjudge.web.headers import REPORT_POLICY
+from pathjudge.web.transactions import Reading, Writing
 
 routes = router("/v1/benchmarks", "benchmarks")
 
@@ -47,9 +46,7 @@ class NewScore(BaseModel):
     encoding: str | None = None
 
 
-class BenchmarkView(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
+class BenchmarkView(BaseModel, from_attributes=True):
     id: int
     kind: Kind
     name: str
@@ -62,7 +59,7 @@ def score_predictions(
     service: Serving, new: Annotated[NewScore, Form(media_type="multipart/form-data")]
 ) -> BenchmarkReport:
     """As `pathjudge score`. The reply is the report, which is stored under its `id`."""
-    options = TableOptions(parse_overrides(list(filter(None, new.column))), new.sheet, new.encoding)
+    options = table_options(new.column, new.sheet, new.encoding)
     scored = read_predictions(
         list(map(as_upload, new.file)), options, by=list(filter(None, new.by))
     )
@@ -76,33 +73,29 @@ def score_predictions(
 
 @routes.get("", dependencies=WATCH)
 def list_benchmarks(
-    service: Serving, window: Paging, kind: Kind | None = None
+    session: Reading, window: Paging, kind: Kind | None = None
 ) -> Page[BenchmarkView]:
     """Newest first."""
     query = select(Benchmark).order_by(Benchmark.id.desc())
-    with service.db.read() as session:
-        chosen = query.filter_by(kind=kind) if kind else query
-        return window.of(session, chosen, BenchmarkView.model_validate)
+    chosen = query.filter_by(kind=kind) if kind else query
+    return window.of(session, chosen, BenchmarkView.model_validate)
 
 
 @routes.get("/{id}", dependencies=WATCH)
-def get_benchmark(service: Serving, id: Id) -> BenchmarkView:
-    with service.db.read() as session:
-        return BenchmarkView.model_validate(benchmarks.get_benchmark(session, id))
+def get_benchmark(session: Reading, id: Id) -> BenchmarkView:
+    return BenchmarkView.model_validate(benchmarks.get_benchmark(session, id))
 
 
 @routes.delete("/{id}", dependencies=RESEARCHER, status_code=204)
-def delete_benchmark(service: Serving, id: Id) -> None:
+def delete_benchmark(session: Writing, id: Id) -> None:
     """With its predictions and pictures, for good."""
-    with service.db.write() as session:
-        benchmarks.delete_benchmark(session, id)
+    benchmarks.delete_benchmark(session, id)
 
 
 @routes.get("/{id}/report", dependencies=RESEARCHER)
-def get_benchmark_report(service: Serving, id: Id) -> BenchmarkReport:
+def get_benchmark_report(session: Reading, id: Id) -> BenchmarkReport:
     """The same as `report.json`."""
-    with service.db.read() as session:
-        return benchmarks.load_report(session, id)
+    return benchmarks.load_report(session, id)
 
 
 @routes.get("/{id}/report.html", dependencies=RESEARCHER, response_class=HTMLResponse)

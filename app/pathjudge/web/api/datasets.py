@@ -19,12 +19,11 @@ from pathjudge.diagnosis.erase import Erased, erase_case
 from pathjudge.errors import InputError, NotFoundError, Problem
 from pathjudge.images.prepare import DEFAULT_MAX_SIZE, SIZE_RANGE, thumbnail
 from pathjudge.roles import Role
-from pathjudge.tabular.columns import parse_overrides
-from pathjudge.tabular.reader import TableOptions
 from pathjudge.tabular.sources import Upload
 from pathjudge.web.access import RESEARCHER, allow, describe_call, router
-from pathjudge.web.context import Id, Page, Paging, Serving, as_upload
+from pathjudge.web.context import Id, Page, Paging, Serving, as_upload, table_options
 from pathjudge.web.downloads import JPEG, returns
+from pathjudge.web.transactions import Reading, Writing
 
 routes = router("/v1", "datasets")
 
@@ -95,9 +94,7 @@ def create_dataset(
 
     The same table under the same name changes nothing, and returns the same id.
     """
-    options = TableOptions(
-        parse_overrides(list(filter(None, column))), sheet or None, encoding or None
-    )
+    options = table_options(column, sheet, encoding)
     imported = upload_dataset(
         service.db, name, as_upload(file), options, max_image_size=max_image_size, replace=replace
     )
@@ -114,16 +111,14 @@ def create_dataset(
 
 
 @routes.get("/datasets", dependencies=RESEARCHER)
-def list_datasets(service: Serving, window: Paging) -> Page[DatasetView]:
-    with service.db.read() as session:
-        query = select(Dataset).filter_by(listed=True).order_by(Dataset.id)
-        return window.of(session, query, lambda dataset: _dataset_view(session, dataset))
+def list_datasets(session: Reading, window: Paging) -> Page[DatasetView]:
+    query = select(Dataset).filter_by(listed=True).order_by(Dataset.id)
+    return window.of(session, query, lambda dataset: _dataset_view(session, dataset))
 
 
 @routes.get("/datasets/{id}", dependencies=RESEARCHER)
-def get_dataset(service: Serving, id: Id) -> DatasetView:
-    with service.db.read() as session:
-        return _dataset_view(session, datasets.get_dataset(session, id))
+def get_dataset(session: Reading, id: Id) -> DatasetView:
+    return _dataset_view(session, datasets.get_dataset(session, id))
 
 
 class CaseForm(BaseModel, extra="allow"):
@@ -176,23 +171,20 @@ def _split(form: FormData) -> tuple[list[tuple[str, str]], list[Upload]]:
 
 
 @routes.get("/datasets/{id}/cases", dependencies=RESEARCHER)
-def list_cases(service: Serving, id: Id, window: Paging) -> Page[CaseView]:
-    with service.db.read() as session:
-        datasets.get_dataset(session, id)
-        return window.of(session, datasets.current_cases(id), _case_view)
+def list_cases(session: Reading, id: Id, window: Paging) -> Page[CaseView]:
+    datasets.get_dataset(session, id)
+    return window.of(session, datasets.current_cases(id), _case_view)
 
 
 @routes.get("/datasets/{id}/cases/{case_id:path}", dependencies=RESEARCHER)
-def get_case(service: Serving, id: Id, case_id: str) -> CaseView:
-    with service.db.read() as session:
-        return _case_view(datasets.get_case(session, id, case_id))
+def get_case(session: Reading, id: Id, case_id: str) -> CaseView:
+    return _case_view(datasets.get_case(session, id, case_id))
 
 
 @routes.delete("/datasets/{id}/cases/{case_id:path}", dependencies=RESEARCHER, status_code=204)
-def remove_case(service: Serving, id: Id, case_id: str) -> None:
+def remove_case(session: Writing, id: Id, case_id: str) -> None:
     """Leave the case out of future runs. Runs that saw it keep it."""
-    with service.db.write() as session:
-        datasets.remove_case(session, id, case_id)
+    datasets.remove_case(session, id, case_id)
 
 
 @routes.post("/datasets/{id}/erasures", dependencies=allow(Role.ADMIN, action=Action.DELETED))

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import Path, Query, Request, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from pathjudge.admin.accounts.events import Action
 from pathjudge.diagnosis.grading import queue
@@ -13,8 +13,8 @@ from pathjudge.roles import Role
 from pathjudge.scale import Mark
 from pathjudge.text import tidy
 from pathjudge.web.access import Caller, allow, describe_call, router
-from pathjudge.web.context import Serving
 from pathjudge.web.downloads import JPEG, returns
+from pathjudge.web.transactions import Reading, Writing
 
 routes = router("/v1/grading", "grading")
 
@@ -42,9 +42,7 @@ class NextCase(BaseModel):
     answers: list[BlindAnswer]
 
 
-class NewGrade(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class NewGrade(BaseModel, extra="forbid"):
     grade: Mark
     comment: str | None = Field(None, max_length=10_000)
     reference_looks_wrong: bool = False
@@ -66,7 +64,7 @@ class OwnProgress(BaseModel):
     responses={204: {"description": "None is left."}},
 )
 def next_case(
-    service: Serving,
+    session: Writing,
     caller: Caller,
     request: Request,
     skip: Annotated[list[str], Query(max_length=200, description="Case ids to pass over.")] = [],  # noqa: B006
@@ -75,8 +73,7 @@ def next_case(
 
     It stays yours, and is returned again, until you have graded them or left it for 20 minutes.
     """
-    with service.db.write() as session:
-        screen = queue.next_screen(session, caller, skip=skip)
+    screen = queue.next_screen(session, caller, skip=skip)
     if screen is None:
         return Response(status_code=204)
     describe_call(request, f"case {screen.case_id}")
@@ -96,46 +93,41 @@ def next_case(
 
 @routes.put("/answers/{id}", dependencies=GRADE)
 def grade_answer(
-    service: Serving, caller: Caller, request: Request, id: str, new: NewGrade
+    session: Writing, caller: Caller, request: Request, id: str, new: NewGrade
 ) -> NewGrade:
     """Give or change your grade. Sending the same one twice makes one grade."""
     entry = GradeEntry(new.grade, tidy(new.comment or ""), new.reference_looks_wrong)
-    with service.db.write() as session:
-        describe_call(request, f"case {queue.grade(session, caller, id, entry).case_id}")
+    describe_call(request, f"case {queue.grade(session, caller, id, entry).case_id}")
     return new.model_copy(update={"comment": entry.comment})
 
 
 @routes.delete("/answers/{id}", dependencies=GRADE, status_code=204)
-def withdraw_grade(service: Serving, caller: Caller, request: Request, id: str) -> None:
+def withdraw_grade(session: Writing, caller: Caller, request: Request, id: str) -> None:
     """The answer goes back into the queue. The grade stays in the history."""
-    with service.db.write() as session:
-        describe_call(request, f"case {queue.grade(session, caller, id, None).case_id}")
+    describe_call(request, f"case {queue.grade(session, caller, id, None).case_id}")
 
 
 @routes.get("/answers/{id}/images/{number}", dependencies=VIEW, **returns(JPEG))
 def get_case_image(
-    service: Serving,
+    session: Reading,
     caller: Caller,
     request: Request,
     id: str,
     number: Annotated[int, Path(ge=1, le=1000)],
 ) -> Response:
-    with service.db.read() as session:
-        item, data = queue.image_of(session, caller, id, number)
+    item, data = queue.image_of(session, caller, id, number)
     describe_call(request, f"case {item.case_id}")
     return Response(data, media_type=JPEG)
 
 
 @routes.get("/answers/{id}/rubric", dependencies=NO_CASE_DATA)
-def get_rubric(service: Serving, caller: Caller, id: str) -> ShownRubric:
+def get_rubric(session: Reading, caller: Caller, id: str) -> ShownRubric:
     """The same rules that the judge was given."""
-    with service.db.read() as session:
-        return ShownRubric(text=parse_rubric(queue.rubric_of(session, caller, id)).text)
+    return ShownRubric(text=parse_rubric(queue.rubric_of(session, caller, id)).text)
 
 
 @routes.get("/progress", dependencies=NO_CASE_DATA)
-def get_own_progress(service: Serving, caller: Caller) -> OwnProgress:
+def get_own_progress(session: Reading, caller: Caller) -> OwnProgress:
     """In cases."""
-    with service.db.read() as session:
-        done, left = queue.progress(session, caller)
+    done, left = queue.progress(session, caller)
     return OwnProgress(done=done, left=left)

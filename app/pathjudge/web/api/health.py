@@ -8,8 +8,8 @@ from sqlalchemy import select
 
 from pathjudge.admin.monitoring import metrics
 from pathjudge.web.access import ANYONE, WATCH, router
-from pathjudge.web.context import Serving
 from pathjudge.web.downloads import returns
+from pathjudge.web.transactions import Reading
 from pathjudge.worker.presence import beating
 
 routes = router("", "service")
@@ -20,24 +20,21 @@ class Health(BaseModel):
 
 
 @routes.get("/health", dependencies=ANYONE)
-def health(service: Serving) -> Health:
+def health(session: Reading) -> Health:
     """200 while the service can reach its database, 503 otherwise."""
-    with service.db.read() as session:
-        session.execute(select(1))
+    session.execute(select(1))
     return Health()
 
 
 @routes.get("/ready", dependencies=ANYONE)
-def ready(service: Serving) -> Health:
+def ready(session: Reading) -> Health:
     """200 while the database answers and some worker has a heartbeat, 503 otherwise."""
-    with service.db.read() as session:
-        if not beating(session):
-            raise HTTPException(503, "No worker has a heartbeat.")
+    if not beating(session):
+        raise HTTPException(503, "No worker has a heartbeat.")
     return Health()
 
 
 @routes.get("/metrics", dependencies=WATCH, **returns("text/plain"))
-def get_metrics(service: Serving) -> Response:
+def get_metrics(session: Reading) -> Response:
     """For Prometheus. They hold counts, and no names or text."""
-    with service.db.read() as session:
-        return Response(metrics(session), media_type="text/plain; version=0.0.4")
+    return Response(metrics(session), media_type="text/plain; version=0.0.4")

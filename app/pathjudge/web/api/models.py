@@ -13,48 +13,42 @@ from pathjudge.errors import ConflictError
 from pathjudge.inference.model import Model
 from pathjudge.web.access import ADMIN, RESEARCHER, router
 from pathjudge.web.context import Id, Page, Paging, Serving
+from pathjudge.web.transactions import Reading, Writing
 
 routes = router("/v1/models", "models")
 
 
-class ModelView(BaseModel):
+class ModelView(BaseModel, from_attributes=True):
     id: int
     name: str
     settings: Model
     created_at: datetime
 
 
-def _view(registered: RegisteredModel) -> ModelView:
-    return ModelView.model_validate(registered, from_attributes=True)
-
-
 @routes.post("", dependencies=ADMIN, status_code=201)
-def register_model(service: Serving, model: Model) -> ModelView:
+def register_model(session: Writing, model: Model) -> ModelView:
     """Allow runs to call a model or judge. Runs name it by its `label`, or else its `name`.
 
     A key is never sent here: `key_env` names the variable that holds it on the workers.
     """
-    with service.db.write() as session:
-        return _view(registry.register_model(session, model))
+    return ModelView.model_validate(registry.register_model(session, model))
 
 
 @routes.get("", dependencies=RESEARCHER)
-def list_models(service: Serving, window: Paging) -> Page[ModelView]:
-    with service.db.read() as session:
-        return window.of(session, select(RegisteredModel).order_by(RegisteredModel.id), _view)
+def list_models(session: Reading, window: Paging) -> Page[ModelView]:
+    query = select(RegisteredModel).order_by(RegisteredModel.id)
+    return window.of(session, query, ModelView.model_validate)
 
 
 @routes.get("/{id}", dependencies=RESEARCHER)
-def get_model(service: Serving, id: Id) -> ModelView:
-    with service.db.read() as session:
-        return _view(registry.get_model(session, id))
+def get_model(session: Reading, id: Id) -> ModelView:
+    return ModelView.model_validate(registry.get_model(session, id))
 
 
 @routes.put("/{id}", dependencies=ADMIN)
-def change_model(service: Serving, id: Id, model: Model) -> ModelView:
+def change_model(session: Writing, id: Id, model: Model) -> ModelView:
     """Runs that exist keep the settings that they froze."""
-    with service.db.write() as session:
-        return _view(registry.change_model(session, id, model))
+    return ModelView.model_validate(registry.change_model(session, id, model))
 
 
 @routes.post("/{id}/check", dependencies=ADMIN)
@@ -68,7 +62,6 @@ def check_registered_model(service: Serving, id: Id) -> Checked:
 
 
 @routes.delete("/{id}", dependencies=ADMIN, status_code=204)
-def remove_model(service: Serving, id: Id) -> None:
+def remove_model(session: Writing, id: Id) -> None:
     """No new run can call it. Its runs stay."""
-    with service.db.write() as session:
-        session.delete(registry.get_model(session, id))
+    session.delete(registry.get_model(session, id))

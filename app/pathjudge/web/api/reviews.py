@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import Form, Request, Response, UploadFile
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 from sqlalchemy import select
 
 from pathjudge.admin.accounts.events import Action
@@ -34,20 +34,19 @@ from pathjudge.web.access import EXPORT, RESEARCHER, WATCH, allow, describe_call
 from pathjudge.web.context import Id, Page, Paging, Serving, as_upload
 from pathjudge.web.downloads import XLSX, download, returns
 from pathjudge.web.sessions import public_url
+from pathjudge.web.transactions import Reading, Writing
 
 routes = router("/v1", "reviews")
 
 
-class SampledCase(BaseModel):
+class SampledCase(BaseModel, from_attributes=True):
     case_id: str
     probability: float | None = Field(
         description="Of being drawn. Null for a case that was picked."
     )
 
 
-class NewInvitation(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class NewInvitation(BaseModel, extra="forbid"):
     name: Name = Field(description="A pathologist, who is added as a user if need be.")
     adjudicates: bool = False
     days: int = Field(14, ge=1, le=90)
@@ -65,72 +64,60 @@ class SheetRead(BaseModel):
 
 
 @routes.post("/runs/{id}/reviews", dependencies=RESEARCHER, status_code=201)
-def create_review(service: Serving, id: Id, new: NewReview) -> ReviewOverview:
+def create_review(session: Writing, id: Id, new: NewReview) -> ReviewOverview:
     """Draw a seeded random sample of the run's cases. Every answer to each is to be graded."""
-    with service.db.write() as session:
-        return overview(session, start_review(session, id, new))
+    return overview(session, start_review(session, id, new))
 
 
 @routes.get("/reviews", dependencies=WATCH)
-def list_reviews(service: Serving, window: Paging) -> Page[ReviewOverview]:
+def list_reviews(session: Reading, window: Paging) -> Page[ReviewOverview]:
     """Newest first."""
-    with service.db.read() as session:
-        return window.newest(session, Review, overview)
+    return window.newest(session, Review, overview)
 
 
 @routes.get("/reviews/{id}", dependencies=WATCH)
-def get_review(service: Serving, id: Id) -> ReviewOverview:
-    with service.db.read() as session:
-        return overview(session, reviews.get_review(session, id))
+def get_review(session: Reading, id: Id) -> ReviewOverview:
+    return overview(session, reviews.get_review(session, id))
 
 
 @routes.patch("/reviews/{id}", dependencies=RESEARCHER)
-def update_review(service: Serving, id: Id, change: ReviewChange) -> ReviewOverview:
+def update_review(session: Writing, id: Id, change: ReviewChange) -> ReviewOverview:
     """Enlarge, close or reopen it, or name more pathologists."""
-    with service.db.write() as session:
-        return overview(session, change_review(session, id, change))
+    return overview(session, change_review(session, id, change))
 
 
 @routes.put("/reviews/{id}/runs/{run_id}", dependencies=RESEARCHER)
-def add_run_to_review(service: Serving, id: Id, run_id: Id) -> ReviewOverview:
+def add_run_to_review(session: Writing, id: Id, run_id: Id) -> ReviewOverview:
     """Have another run's answers to the sampled cases graded too, such as a submission's.
 
     The lab's own later runs join an open review by themselves.
     """
-    with service.db.write() as session:
-        review = reviews.get_review(session, id, lock=True)
-        reviews.add_run(session, review, get_run(session, run_id))
-        return overview(session, review)
+    review = reviews.get_review(session, id, lock=True)
+    reviews.add_run(session, review, get_run(session, run_id))
+    return overview(session, review)
 
 
 @routes.get("/reviews/{id}/cases", dependencies=RESEARCHER)
-def list_sampled_cases(service: Serving, id: Id, window: Paging) -> Page[SampledCase]:
-    with service.db.read() as session:
-        drawn = select(ReviewCase).filter_by(review_id=reviews.get_review(session, id).id)
-        return window.of(
-            session,
-            drawn.order_by(ReviewCase.position),
-            lambda case: SampledCase(case_id=case.case_id, probability=case.probability),
-        )
+def list_sampled_cases(session: Reading, id: Id, window: Paging) -> Page[SampledCase]:
+    drawn = select(ReviewCase).filter_by(review_id=reviews.get_review(session, id).id)
+    return window.of(session, drawn.order_by(ReviewCase.position), SampledCase.model_validate)
 
 
 @routes.get("/reviews/{id}/grades", dependencies=RESEARCHER)
 def list_grades(
-    service: Serving, id: Id, window: Paging, history: bool = False
+    session: Reading, id: Id, window: Paging, history: bool = False
 ) -> Page[GradeRecord]:
     """With `history`, also those that were changed or withdrawn."""
-    with service.db.read() as session:
-        grades = review_grades(reviews.get_review(session, id).id, history=history)
-        return window.of(session, grades, lambda grade: grade_record(session, grade))
+    grades = review_grades(reviews.get_review(session, id).id, history=history)
+    return window.of(session, grades, lambda grade: grade_record(session, grade))
 
 
 @routes.post("/reviews/{id}/invitations", dependencies=RESEARCHER, status_code=201)
-def create_invitation(service: Serving, request: Request, id: Id, new: NewInvitation) -> Invitation:
+def create_invitation(session: Writing, request: Request, id: Id, new: NewInvitation) -> Invitation:
     """A link that signs a pathologist in. pathjudge sends no mail, so pass it on yourself."""
-    with service.db.write() as session:
-        user, secret, expires_at = invite(
-            session, id, new.name, adjudicates=new.adjudicates, days=new.days
-        )
+    user, secret, expires_at = invite(
+        session, id, new.name, adjudicates=new.adjudicates, days=new.days
+    )
     describe_call(request, f"invitation for {user.name}")
     return Invitation(
         name=user.name, link=public_url(request, f"/invitations/{secret}"), expires_at=expires_at

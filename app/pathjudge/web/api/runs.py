@@ -13,13 +13,12 @@ from pathjudge.inference.model import Images, Name
 from pathjudge.scale import Level
 from pathjudge.web.access import RESEARCHER, WATCH, router
 from pathjudge.web.context import Id, Page, Paging, Serving, Text
+from pathjudge.web.transactions import Reading
 
 routes = router("/v1/runs", "runs")
 
 
-class Judging(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Judging(BaseModel, extra="forbid"):
     judges: list[Name] = Field(min_length=1, max_length=15, description="Several vote.")
     rubric: Text | None = None
     more_general: Level | None = Field(None, description="In place of the rubric's setting.")
@@ -36,10 +35,7 @@ class NewRun(Judging):
     """What is left out here is as the admin registered it."""
 
     model_config = ConfigDict(
-        extra="forbid",
-        json_schema_extra={
-            "examples": [{"dataset": 1, "models": ["medgemma"], "judges": ["qwen"]}]
-        },
+        json_schema_extra={"examples": [{"dataset": 1, "models": ["medgemma"], "judges": ["qwen"]}]}
     )
 
     dataset: int = Field(ge=1, le=LARGEST_ID)
@@ -69,11 +65,10 @@ def create_run(service: Serving, new: NewRun) -> RunProgress:
 
 
 @routes.get("", dependencies=WATCH)
-def list_runs(service: Serving, window: Paging) -> Page[RunProgress]:
+def list_runs(session: Reading, window: Paging) -> Page[RunProgress]:
     """Newest first."""
-    with service.db.read() as session:
-        query = listed_runs().order_by(Run.id.desc())
-        return window.of(session, query, lambda run: runs.follow_run(session, run))
+    query = listed_runs().order_by(Run.id.desc())
+    return window.of(session, query, lambda run: runs.follow_run(session, run))
 
 
 @routes.get("/{id}", dependencies=WATCH)

@@ -10,6 +10,7 @@ from pathjudge.admin.accounts.tokens import Kind
 from pathjudge.web.access import ADMIN, ANYONE, SIGNED_IN, router
 from pathjudge.web.context import Page, Paging, Serving
 from pathjudge.web.sessions import end_session, start_session
+from pathjudge.web.transactions import Reading
 
 routes = router("/v1", "users")
 
@@ -38,8 +39,7 @@ def sign_out(service: Serving, request: Request, response: Response) -> None:
 
 @routes.get("/events", dependencies=ADMIN)
 def list_events(
-    service: Serving, window: Paging, user: str | None = None, action: Action | None = None
+    session: Reading, window: Paging, user: str | None = None, action: Action | None = None
 ) -> Page[EventView]:
     """Who viewed, graded, exported, changed or deleted what. Newest first."""
-    with service.db.read() as session:
-        return window.of(session, events(user=user, action=action), EventView.model_validate)
+    return window.of(session, events(user=user, action=action), EventView.model_validate)

@@ -3,14 +3,14 @@
 from typing import Annotated
 
 from fastapi import File, Form, Response, UploadFile
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from pathjudge.admin.accounts.events import Action
 from pathjudge.db.tables import Opening, User
 from pathjudge.diagnosis.cases import datasets
-from pathjudge.diagnosis.submissions import scores as submission_scores
+from pathjudge.diagnosis.submissions import scores
 from pathjudge.diagnosis.submissions import submit as submissions
 from pathjudge.diagnosis.submissions.scores import Score
 from pathjudge.inference.model import Model, Name
@@ -18,15 +18,14 @@ from pathjudge.roles import Role
 from pathjudge.web.access import RESEARCHER, Caller, allow, router
 from pathjudge.web.context import Id, Page, Paging, Serving, Text, as_upload
 from pathjudge.web.downloads import ZIP, download, returns
+from pathjudge.web.transactions import Reading, Writing
 
 routes = router("/v1", "submissions")
 
 SCORES = allow(Role.SUBMITTER, Role.RESEARCHER, recorded=False)
 
 
-class Terms(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Terms(BaseModel, extra="forbid"):
     judges: list[Name] = Field(min_length=1, max_length=15)
     rubric: Text | None = None
     daily_quota: int = Field(3, ge=1, le=1000, description="For each submitter, in any 24 hours.")
@@ -57,27 +56,24 @@ def open_dataset_view(session: Session, opening: Opening, user: User) -> OpenDat
 
 
 @routes.put("/datasets/{id}/opening", dependencies=RESEARCHER)
-def open_for_submissions(service: Serving, caller: Caller, id: Id, terms: Terms) -> Opened:
+def open_for_submissions(session: Writing, caller: Caller, id: Id, terms: Terms) -> Opened:
     """Every submitter can then download the dataset's images and context."""
-    with service.db.write() as session:
-        giveaways = submissions.open_dataset(
-            session, id, terms.judges, rubric=terms.rubric, daily_quota=terms.daily_quota
-        )
-        view = open_dataset_view(session, submissions.get_opening(session, id), caller)
+    giveaways = submissions.open_dataset(
+        session, id, terms.judges, rubric=terms.rubric, daily_quota=terms.daily_quota
+    )
+    view = open_dataset_view(session, submissions.get_opening(session, id), caller)
     return Opened(**dict(view), giveaways=giveaways)
 
 
 @routes.delete("/datasets/{id}/opening", dependencies=RESEARCHER, status_code=204)
-def close_for_submissions(service: Serving, id: Id) -> None:
-    with service.db.write() as session:
-        submissions.close_dataset(session, id)
+def close_for_submissions(session: Writing, id: Id) -> None:
+    submissions.close_dataset(session, id)
 
 
 @routes.get("/openings", dependencies=SCORES)
-def list_open_datasets(service: Serving, caller: Caller, window: Paging) -> Page[OpenDataset]:
-    with service.db.read() as session:
-        openings = select(Opening).order_by(Opening.dataset_id)
-        return window.of(session, openings, lambda each: open_dataset_view(session, each, caller))
+def list_open_datasets(session: Reading, caller: Caller, window: Paging) -> Page[OpenDataset]:
+    openings = select(Opening).order_by(Opening.dataset_id)
+    return window.of(session, openings, lambda each: open_dataset_view(session, each, caller))
 
 
 @routes.get(
@@ -103,30 +99,22 @@ def create_submission(
     """It must answer at least 95% of the cases, and counts against your daily quota."""
     submitted = submissions.submit(service.db, service.queues, id, caller, name, as_upload(file))
     service.nudge()
-    return submission_scores.pending_score(submitted, caller)
+    return scores.score_from(submitted, caller, None)
 
 
 @routes.get("/datasets/{id}/submissions", dependencies=SCORES)
-def list_submissions(service: Serving, caller: Caller, id: Id, window: Paging) -> Page[Score]:
+def list_submissions(session: Reading, caller: Caller, id: Id, window: Paging) -> Page[Score]:
     """A submitter's own, newest first. A researcher sees everyone's."""
-    with service.db.read() as session:
-        return window.of(
-            session,
-            submission_scores.submissions_of(caller, id),
-            lambda s: submission_scores.score(session, s),
-        )
+    query = scores.submissions_of(caller, id)
+    return window.of(session, query, lambda each: scores.score(session, each))
 
 
 @routes.get("/submissions/{id}", dependencies=SCORES)
-def get_submission(service: Serving, caller: Caller, id: Id) -> Score:
-    with service.db.read() as session:
-        return submission_scores.score(
-            session, submission_scores.get_submission(session, caller, id)
-        )
+def get_submission(session: Reading, caller: Caller, id: Id) -> Score:
+    return scores.score(session, scores.get_submission(session, caller, id))
 
 
 @routes.get("/datasets/{id}/leaderboard", dependencies=SCORES)
-def get_leaderboard(service: Serving, id: Id, window: Paging) -> Page[Score]:
+def get_leaderboard(session: Reading, id: Id, window: Paging) -> Page[Score]:
     """Best first: each team's latest under each name, on today's cases and judges."""
-    with service.db.read() as session:
-        return window.among(submission_scores.leaderboard(session, id))
+    return window.among(scores.leaderboard(session, id))

@@ -1,20 +1,19 @@
 """Users and tokens."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from pathjudge.admin.accounts import tokens, users
 from pathjudge.db.tables import User
 from pathjudge.inference.model import Name
 from pathjudge.roles import Role
 from pathjudge.web.access import ADMIN, SIGNED_IN, Caller, router
-from pathjudge.web.context import Id, Page, Paging, Serving
+from pathjudge.web.context import Id, Page, Paging
+from pathjudge.web.transactions import Reading, Writing
 
 routes = router("/v1", "users")
 
 
-class NewUser(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class NewUser(BaseModel, extra="forbid"):
     name: Name
     role: Role
 
@@ -40,31 +39,24 @@ def who_am_i(caller: Caller) -> UserView:
 
 
 @routes.get("/users", dependencies=ADMIN)
-def list_users(service: Serving, window: Paging) -> Page[UserView]:
-    with service.db.read() as session:
-        active = tokens.users_with_access(session)
-        return window.of(session, users.all_users(), lambda u: _view(u, active=u.id in active))
+def list_users(session: Reading, window: Paging) -> Page[UserView]:
+    active = tokens.users_with_access(session)
+    return window.of(session, users.all_users(), lambda u: _view(u, active=u.id in active))
 
 
 @routes.post("/users", dependencies=ADMIN, status_code=201)
-def add_user(service: Serving, new: NewUser) -> UserWithToken:
-    with service.db.write() as session:
-        user = users.add_user(session, new.name, new.role)
-        token = tokens.issue_token(session, user)
-    return UserWithToken(**dict(_view(user)), token=token)
+def add_user(session: Writing, new: NewUser) -> UserWithToken:
+    return issue_token(session, users.add_user(session, new.name, new.role).id)
 
 
 @routes.post("/users/{id}/tokens", dependencies=ADMIN, status_code=201)
-def issue_token(service: Serving, id: Id) -> UserWithToken:
+def issue_token(session: Writing, id: Id) -> UserWithToken:
     """The user's other tokens keep working."""
-    with service.db.write() as session:
-        user = users.get_user(session, id)
-        token = tokens.issue_token(session, user)
-    return UserWithToken(**dict(_view(user)), token=token)
+    user = users.get_user(session, id)
+    return UserWithToken(**dict(_view(user)), token=tokens.issue_token(session, user))
 
 
 @routes.delete("/users/{id}/tokens", dependencies=ADMIN, status_code=204)
-def revoke_tokens(service: Serving, id: Id) -> None:
+def revoke_tokens(session: Writing, id: Id) -> None:
     """Shut a user out at once."""
-    with service.db.write() as session:
-        tokens.revoke_tokens(session, users.get_user(session, id))
+    tokens.revoke_tokens(session, users.get_user(session, id))

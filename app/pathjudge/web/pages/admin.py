@@ -8,26 +8,27 @@ from pathjudge.web.access import ADMIN, router
 from pathjudge.web.api.models import list_models
 from pathjudge.web.api.session import list_events
 from pathjudge.web.api.users import list_users
-from pathjudge.web.context import Paging, Serving
+from pathjudge.web.context import Paging
 from pathjudge.web.pages.render import render
+from pathjudge.web.transactions import Reading
 
 routes = router("", None)
 
 
 @routes.get("/users", dependencies=ADMIN)
-def users_page(service: Serving, request: Request, window: Paging) -> Response:
-    return render(request, "users", users=list_users(service, window), roles=list(Role))
+def users_page(session: Reading, request: Request, window: Paging) -> Response:
+    return render(request, "users", users=list_users(session, window), roles=list(Role))
 
 
 @routes.get("/models", dependencies=ADMIN)
-def models_page(service: Serving, request: Request, window: Paging) -> Response:
-    return render(request, "models", models=list_models(service, window))
+def models_page(session: Reading, request: Request, window: Paging) -> Response:
+    return render(request, "models", models=list_models(session, window))
 
 
 @routes.get("/activity", dependencies=ADMIN)
 def activity_page(
-    service: Serving, request: Request, window: Paging, who: str = "", action: str = ""
+    session: Reading, request: Request, window: Paging, who: str = "", action: str = ""
 ) -> Response:
     chosen = next((each for each in Action if each == action), None)
-    events = list_events(service, window, who or None, chosen)
+    events = list_events(session, window, who or None, chosen)
     return render(request, "activity", events=events, actions=list(Action), who=who, action=chosen)

@@ -1,4 +1,4 @@
-"""Render a page. Pages only show: their forms call the API."""
+"""Render a page, or an error for a browser. Pages only show: their forms call the API."""
 
 from functools import cache
 from urllib.parse import urlencode
@@ -10,7 +10,8 @@ from fastapi.responses import HTMLResponse
 from pathjudge.render.page import page_environment
 from pathjudge.roles import Role
 from pathjudge.text import printable, shorten
-from pathjudge.web.sessions import csrf_token
+from pathjudge.web.problems import ProblemDetails
+from pathjudge.web.sessions import COOKIE, csrf_token
 
 _LAB = {
     "Datasets": "/datasets",
@@ -46,6 +47,15 @@ def render(request: Request, template: str, *, status: int = 200, **values: obje
         )
     )
     return HTMLResponse(printable(page), status)
+
+
+def error_page(request: Request, problem: ProblemDetails) -> HTMLResponse:
+    if problem.status != 401:
+        return render(request, "error", status=problem.status, problem=problem)
+    by_invitation = request.scope["path"].startswith("/invitations/")
+    notice = problem.detail if by_invitation or COOKIE in request.cookies else None
+    # Signing in reloads the page that was asked for, so there is no address to redirect to.
+    return render(request, "sign_in", status=401, notice=notice, then="/" if by_invitation else "")
 
 
 @cache

@@ -10,41 +10,39 @@ from pathjudge.diagnosis.runs.registry import judge_names
 from pathjudge.web.access import RESEARCHER, WATCH, router
 from pathjudge.web.api.audits import list_audits
 from pathjudge.web.api.reviews import list_reviews
-from pathjudge.web.context import Id, Paging, Serving
+from pathjudge.web.context import Id, Paging
 from pathjudge.web.pages.render import render
 from pathjudge.web.pages.studies import dataset_names
+from pathjudge.web.transactions import Reading
 
 routes = router("", None)
 
 
 @routes.get("/reviews", dependencies=WATCH)
-def reviews_page(service: Serving, request: Request, window: Paging) -> Response:
-    with service.db.read() as session:
-        names = dataset_names(session)
-    return render(request, "reviews", reviews=list_reviews(service, window), names=names)
+def reviews_page(session: Reading, request: Request, window: Paging) -> Response:
+    names = dataset_names(session)
+    return render(request, "reviews", reviews=list_reviews(session, window), names=names)
 
 
 @routes.get("/reviews/{id}", dependencies=RESEARCHER)
-def review_page(service: Serving, request: Request, id: Id, window: Paging) -> Response:
-    with service.db.read() as session:
-        review = get_review(session, id)
-        remarks = review_grades(id, history=False, remarks_only=True)
-        submitted = select(SubmittedRun).join(Run).where(Run.dataset_id == review.dataset_id)
-        return render(
-            request,
-            "review",
-            review=overview(session, review),
-            dataset=session.get_one(Dataset, review.dataset_id),
-            remarks=window.of(session, remarks, lambda grade: grade_record(session, grade)),
-            submissions=session.scalars(submitted.order_by(SubmittedRun.id.desc())).all(),
-        )
+def review_page(session: Reading, request: Request, id: Id, window: Paging) -> Response:
+    review = get_review(session, id)
+    remarks = review_grades(id, history=False, remarks_only=True)
+    submitted = select(SubmittedRun).join(Run).where(Run.dataset_id == review.dataset_id)
+    return render(
+        request,
+        "review",
+        review=overview(session, review),
+        dataset=session.get_one(Dataset, review.dataset_id),
+        remarks=window.of(session, remarks, lambda grade: grade_record(session, grade)),
+        submissions=session.scalars(submitted.order_by(SubmittedRun.id.desc())).all(),
+    )
 
 
 @routes.get("/audits", dependencies=WATCH)
-def audits_page(service: Serving, request: Request, window: Paging) -> Response:
-    with service.db.read() as session:
-        judges = judge_names(session)
-        reviews = session.scalars(select(Review.id).order_by(Review.id.desc())).all()
+def audits_page(session: Reading, request: Request, window: Paging) -> Response:
+    judges = judge_names(session)
+    reviews = session.scalars(select(Review.id).order_by(Review.id.desc())).all()
     return render(
-        request, "audits", audits=list_audits(service, window), judges=judges, reviews=reviews
+        request, "audits", audits=list_audits(session, window), judges=judges, reviews=reviews
     )

@@ -1,9 +1,9 @@
 """The researcher's pages about datasets, runs and answers."""
 
 from collections import Counter
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Query, Request, Response
+from fastapi import Request, Response
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -19,7 +19,7 @@ from pathjudge.diagnosis.results.answers import find_answers, read_answers
 from pathjudge.diagnosis.results.outcomes import load_outcomes
 from pathjudge.diagnosis.runs.registry import judge_names, registered_names
 from pathjudge.diagnosis.runs.service import follow_run
-from pathjudge.diagnosis.submissions import scores as submission_scores
+from pathjudge.diagnosis.submissions import scores
 from pathjudge.scale import Outcome
 from pathjudge.stats.proportions import wilson
 from pathjudge.web.access import RESEARCHER, WATCH, Caller, router
@@ -27,61 +27,52 @@ from pathjudge.web.api.datasets import get_case, list_cases, list_datasets
 from pathjudge.web.api.reports import attribute_filter
 from pathjudge.web.api.runs import list_runs
 from pathjudge.web.api.submissions import open_dataset_view
-from pathjudge.web.context import Id, Paging, Serving, Window
+from pathjudge.web.context import Id, Offset, Paging, Serving, Window
 from pathjudge.web.pages.render import render
+from pathjudge.web.transactions import Reading
 
 routes = router("", None)
 
-Offset = Annotated[int, Query(ge=0, le=2**31)]
 _PICTURES_ON_A_PAGE = 24
 _RECENT = 20
 
 
 def dataset_names(session: Session) -> dict[int, str]:
-    return {id_: name for id_, name in session.execute(select(Dataset.id, Dataset.name))}
+    return dict(session.execute(select(Dataset.id, Dataset.name)).all())
 
 
 @routes.get("/datasets", dependencies=WATCH)
-def datasets_page(service: Serving, request: Request, window: Paging) -> Response:
-    return render(request, "datasets", datasets=list_datasets(service, window))
+def datasets_page(session: Reading, request: Request, window: Paging) -> Response:
+    return render(request, "datasets", datasets=list_datasets(session, window))
 
 
 @routes.get("/datasets/{id}", dependencies=RESEARCHER)
 def dataset_page(
-    service: Serving, request: Request, caller: Caller, id: Id, offset: Offset = 0
+    session: Reading, request: Request, caller: Caller, id: Id, offset: Offset = 0
 ) -> Response:
-    cases = list_cases(service, id, Window(offset, _PICTURES_ON_A_PAGE))
-    with service.db.read() as session:
-        opening = session.get(Opening, id)
-        submitted = session.scalars(
-            submission_scores.submissions_of(caller, id).limit(_RECENT)
-        ).all()
-        return render(
-            request,
-            "dataset",
-            dataset=datasets.get_dataset(session, id),
-            cases=cases,
-            models=registered_names(session),
-            judges=judge_names(session),
-            opening=opening and open_dataset_view(session, opening, caller),
-            submissions=[
-                (each.run_id, submission_scores.score(session, each)) for each in submitted
-            ],
-        )
+    opening = session.get(Opening, id)
+    submitted = session.scalars(scores.submissions_of(caller, id).limit(_RECENT)).all()
+    return render(
+        request,
+        "dataset",
+        dataset=datasets.get_dataset(session, id),
+        cases=list_cases(session, id, Window(offset, _PICTURES_ON_A_PAGE)),
+        models=registered_names(session),
+        judges=judge_names(session),
+        opening=opening and open_dataset_view(session, opening, caller),
+        submissions=[(each.run_id, scores.score(session, each)) for each in submitted],
+    )
 
 
 @routes.get("/datasets/{id}/case", dependencies=RESEARCHER)
-def case_page(service: Serving, request: Request, id: Id, case_id: str) -> Response:
-    with service.db.read() as session:
-        dataset = datasets.get_dataset(session, id)
-    return render(request, "case", dataset=dataset, case=get_case(service, id, case_id))
+def case_page(session: Reading, request: Request, id: Id, case_id: str) -> Response:
+    dataset = datasets.get_dataset(session, id)
+    return render(request, "case", dataset=dataset, case=get_case(session, id, case_id))
 
 
 @routes.get("/runs", dependencies=WATCH)
-def runs_page(service: Serving, request: Request, window: Paging) -> Response:
-    runs = list_runs(service, window)
-    with service.db.read() as session:
-        return render(request, "runs", runs=runs, names=dataset_names(session))
+def runs_page(session: Reading, request: Request, window: Paging) -> Response:
+    return render(request, "runs", runs=list_runs(session, window), names=dataset_names(session))
 
 
 @routes.get("/runs/{id}", dependencies=WATCH)
