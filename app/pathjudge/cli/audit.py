@@ -7,7 +7,7 @@ import typer
 
 from pathjudge.cli import options
 from pathjudge.cli.console import say
-from pathjudge.cli.options import TABLES, WHO, option
+from pathjudge.cli.options import TABLES, WHO, Texts, option
 from pathjudge.text import printable
 
 
@@ -18,7 +18,7 @@ def audit(
         typer.Argument(help="A table of reference, answer and human_verdict.", show_default=False),
     ] = None,
     judge: Annotated[
-        list[str] | None,
+        Texts,
         option(WHO, "J", "As for eval. By default, offline. Repeat for more."),
     ] = None,
     probes: Annotated[
@@ -33,9 +33,8 @@ def audit(
     rubric: options.Rubric = None,
     more_general: options.MoreGeneral = None,
     more_specific: options.MoreSpecific = None,
-    column: options.Columns = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
+    *,
+    tables: options.Tables,
     judge_max_tokens: options.JudgeMaxTokens = None,
     concurrency: options.Concurrency = None,
     fresh: options.Fresh = False,
@@ -43,13 +42,11 @@ def audit(
     """Measure judges against answers that people have graded, or against built-in probes."""
     if (graded is not None) + probes + (review is not None) != 1:
         raise typer.BadParameter("give one of: a table of graded answers, --probes, --review.")
-    from pathjudge.cli.display import show_table, working
+    from pathjudge.cli.display import finish, show_table, working
     from pathjudge.config import Choices, read_text
     from pathjudge.diagnosis.audits import start as audits
     from pathjudge.diagnosis.audits.page import claim_for_audit, kinds_table, summary_table
     from pathjudge.diagnosis.config import load_config
-    from pathjudge.tabular.columns import parse_overrides
-    from pathjudge.tabular.reader import TableOptions
 
     choices = Choices(
         judges=judge or (),
@@ -62,8 +59,7 @@ def audit(
         default_judge="offline",
     )
     judges = load_config(config, choices).judges
-    table = TableOptions(parse_overrides(column or ()), sheet, encoding)
-    subject = audits.choose_subject(graded, table, probes=probes, review_id=review)
+    subject = audits.choose_subject(graded, tables.parse(), probes=probes, review_id=review)
     claim_for_audit(out, graded)
     with working(fresh=fresh) as (db, terminal):
         report = audits.audit_now(db, subject, judges, terminal, out=out, fresh=fresh)
@@ -73,13 +69,8 @@ def audit(
         print(printable(warning))
     if reused := sum(each.reused for each in report.judges):
         say(f"Reused {reused:,} stored verdicts. Ask again with --fresh.")
-    print(printable(f"Report: {out.resolve() / 'report.html'}"))
-    if any(each.unresolved for each in report.judges):
-        raise typer.Exit(
-            options.UNRESOLVED
-            if any(each.agreement for each in report.judges)
-            else options.NOTHING_RAN
-        )
+    unresolved = any(each.unresolved for each in report.judges)
+    finish(out, unresolved=unresolved, nothing_ran=not any(j.agreement for j in report.judges))
 
 
 def print_rubric() -> None:

@@ -29,13 +29,9 @@ def score(
         typer.Option(help="Ranks and compares the models.", rich_help_panel=REPORTING),
     ] = "balanced_accuracy",
     by: options.By = None,
-    name: options.BenchmarkName = None,
-    bins: options.Bins = 15,
-    seed: options.Seed = 0,
-    exports: options.Exports = False,
-    column: options.Columns = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
+    *,
+    reporting: options.Reporting,
+    tables: options.Tables,
 ) -> None:
     """Metrics, intervals and a report for the predictions of any classifier."""
     from pathjudge.classifiers import score as benchmarks
@@ -43,25 +39,23 @@ def score(
     from pathjudge.classifiers.report.files import claim_for_benchmark
     from pathjudge.cli.display import Terminal
     from pathjudge.db.database import Database
-    from pathjudge.settings import load_settings
-    from pathjudge.tabular.columns import parse_overrides
-    from pathjudge.tabular.reader import TableOptions
 
-    reading = TableOptions(parse_overrides(column or ()), sheet, encoding)
-    scored = read_predictions(predictions, reading, by=by or ())
+    scored = read_predictions(predictions, tables.parse(), by=by or ())
     for table in scored.tables:
         Terminal().read(table)
-    claim_for_benchmark(out, *predictions, exports=exports)
-    with Database(load_settings()) as db:
-        result = benchmarks.score(scored, name=name, leading=metric, bins=bins, seed=seed)
-        benchmarks.publish(db, result, out, exports=exports)
+    claim_for_benchmark(out, *predictions, exports=reporting.exports)
+    with Database() as db:
+        result = benchmarks.score(
+            scored, name=reporting.name, leading=metric, bins=reporting.bins, seed=reporting.seed
+        )
+        benchmarks.publish(db, result, out, exports=reporting.exports)
     show_benchmark(result.report, out)
 
 
 def show_benchmark(report: "BenchmarkReport", out: Path) -> None:
     """Ends the command with its own status if any item is unresolved."""
     from pathjudge.classifiers.report import sentences, tables
-    from pathjudge.cli.display import show_table
+    from pathjudge.cli.display import finish, show_table
 
     if len(report.tasks) > 1:
         show_table(tables.overview(report))
@@ -69,7 +63,5 @@ def show_benchmark(report: "BenchmarkReport", out: Path) -> None:
         show_table(tables.leaderboard(report, report.tasks[0], most=_METRICS_SHOWN))
     for line in [*sentences.incomplete_notices(report), *report.summary, *report.warnings]:
         print(printable(line))
-    print(printable(f"Report: {out.resolve() / 'report.html'}"))
-    if report.unresolved():
-        nothing = all(m.unresolved == task.n for task in report.tasks for m in task.models)
-        raise typer.Exit(options.NOTHING_RAN if nothing else options.UNRESOLVED)
+    nothing = all(m.unresolved == task.n for task in report.tasks for m in task.models)
+    finish(out, unresolved=bool(report.unresolved()), nothing_ran=nothing)

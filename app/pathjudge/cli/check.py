@@ -5,10 +5,9 @@ from typing import Annotated
 import typer
 
 from pathjudge.cli import options
-from pathjudge.cli.options import ASKING, WHO, option
+from pathjudge.cli.console import NOTHING_RAN
+from pathjudge.cli.options import ASKING, WHO, Texts, option
 from pathjudge.text import printable
-
-Texts = list[str] | None
 
 
 def check(
@@ -60,4 +59,4 @@ def check(
     for warning in shared:
         print(printable(f"Warning: {warning}"))
     if shared or not works:
-        raise typer.Exit(options.NOTHING_RAN)
+        raise typer.Exit(NOTHING_RAN)

@@ -8,7 +8,8 @@ from rich.console import Console
 
 from pathjudge.text import printable
 
-INTERRUPTED = 130
+NOTHING_RAN, UNRESOLVED, INTERRUPTED = 1, 3, 130
+"""Exit statuses."""
 
 
 @cache

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Self
 
 import typer
@@ -19,14 +20,20 @@ from rich.progress import (
 )
 from rich.table import Table as Grid
 
-from pathjudge.cli.console import INTERRUPTED, messages, say, stop_on_terminate
+from pathjudge.cli.console import (
+    INTERRUPTED,
+    NOTHING_RAN,
+    UNRESOLVED,
+    messages,
+    say,
+    stop_on_terminate,
+)
 from pathjudge.db.database import Database
 from pathjudge.diagnosis.report.schema import Report
 from pathjudge.diagnosis.report.sections import parts, said
 from pathjudge.diagnosis.report.sections.outcomes import incomplete_notice
 from pathjudge.observer import Tallies, in_words
 from pathjudge.render.table import ResultTable
-from pathjudge.settings import load_settings
 from pathjudge.tabular.reader import Table
 from pathjudge.text import plural, printable
 
@@ -94,13 +101,20 @@ def working(*, fresh: bool, resumes: bool = True) -> Iterator[tuple[Database, Te
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
     stop_on_terminate()
     try:
-        with Database(load_settings()) as db, Terminal() as terminal:
+        with Database() as db, Terminal() as terminal:
             yield db, terminal
     except KeyboardInterrupt:
         again = "The same command without --fresh" if fresh else "The same command"
         stored = f" What had arrived is stored. {again} resumes." if resumes else ""
         say(f"Interrupted.{stored}")
         raise typer.Exit(INTERRUPTED) from None
+
+
+def finish(out: Path, *, unresolved: bool, nothing_ran: bool = False) -> None:
+    """Say where the report is, and end with a status of its own if anything is unresolved."""
+    print(printable(f"Report: {out.resolve() / 'report.html'}"))
+    if unresolved:
+        raise typer.Exit(NOTHING_RAN if nothing_ran else UNRESOLVED)
 
 
 def show_table(table: ResultTable) -> None:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pathjudge.cli import analysis, options
+from pathjudge.cli import options
+from pathjudge.cli.analysis import AnalysisOptions
 from pathjudge.cli.console import say
-from pathjudge.cli.options import ASKING, TABLES, WHO, option
-from pathjudge.text import printable
+from pathjudge.cli.options import ASKING, TABLES, WHO, Texts, option
 
 if TYPE_CHECKING:
     from pathjudge.diagnosis.evaluate import Evaluation
@@ -19,9 +19,6 @@ class Images(StrEnum):
     FIRST = "first"
     ALL = "all"
     NONE = "none"
-
-
-Texts = list[str] | None
 
 
 def evaluate(
@@ -50,9 +47,8 @@ def evaluate(
     random_sample: Annotated[
         bool, option(WHO, None, "The graded cases were drawn at random.", "--random-sample")
     ] = False,
-    column: options.Columns = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
+    *,
+    tables: options.Tables,
     dataset: Annotated[
         str | None,
         option(TABLES, "NAME", "Store the cases as this dataset, in place of its cases."),
@@ -78,15 +74,7 @@ def evaluate(
     judge_max_tokens: options.JudgeMaxTokens = None,
     concurrency: options.Concurrency = None,
     fresh: options.Fresh = False,
-    margin: analysis.Margin = None,
-    cohorts: analysis.Cohorts = None,
-    adjust_for: analysis.AdjustFor = None,
-    difficulty_order: analysis.DifficultyOrder = None,
-    cross: analysis.Cross = None,
-    group: analysis.Group = None,
-    image_control: analysis.ImageControl = None,
-    width: analysis.Width = None,
-    by: analysis.By = None,
+    analysis: AnalysisOptions,
     exports: Annotated[
         bool, typer.Option("--exports", help="Also write figures and tables as files.")
     ] = False,
@@ -104,7 +92,6 @@ def evaluate(
     from pathjudge.config import Choices, read_text
     from pathjudge.diagnosis.config import load_config
     from pathjudge.diagnosis.evaluate import Evaluation
-    from pathjudge.tabular.columns import parse_overrides
     from pathjudge.tabular.reader import TableOptions
 
     choices = Choices(
@@ -124,12 +111,10 @@ def evaluate(
         more_specific=more_specific,
         rubric=read_text(rubric) if rubric else None,
         max_image_size=max_image_size,
-        columns=parse_overrides(column or ()),
-        analysis=analysis.parse(
-            margin, cohorts, adjust_for, difficulty_order, cross, group, image_control, width, by
-        ).stated,
+        columns=tables.parse().columns,
+        analysis=analysis.parse().stated,
     )
-    table = TableOptions(sheet=sheet, encoding=encoding)
+    table = TableOptions(sheet=tables.sheet, encoding=tables.encoding)
     who = load_config(config, choices)
     _run(
         Evaluation(
@@ -147,7 +132,7 @@ def demo(out: options.Out = Path("pathjudge-demo")) -> None:
 
 
 def _run(evaluation: "Evaluation", *, closing: str | None = None) -> None:
-    from pathjudge.cli.display import show_report, working
+    from pathjudge.cli.display import finish, show_report, working
     from pathjudge.diagnosis.evaluate import evaluate
 
     with working(fresh=evaluation.fresh) as (db, terminal):
@@ -157,6 +142,5 @@ def _run(evaluation: "Evaluation", *, closing: str | None = None) -> None:
         say("The same command retries what is unresolved.")
     if closing:
         print(closing)
-    print(printable(f"Report: {Path(evaluation.out or '').resolve() / 'report.html'}"))
-    if report.unresolved:
-        raise typer.Exit(options.NOTHING_RAN if report.nothing_ran() else options.UNRESOLVED)
+    out = Path(evaluation.out or "")
+    finish(out, unresolved=bool(report.unresolved), nothing_ran=report.nothing_ran())

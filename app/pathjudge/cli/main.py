@@ -22,6 +22,7 @@ from pathjudge.cli import (
     users,
 )
 from pathjudge.cli.console import INTERRUPTED, say
+from pathjudge.cli.groups import with_groups
 from pathjudge.errors import InputError, PathjudgeError
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
@@ -49,17 +50,17 @@ def build_app() -> typer.Typer:
     app.callback()(_root)
     app.command("demo")(evaluation.demo)
     app.command("check")(check.check)
-    app.command("eval")(evaluation.evaluate)
-    app.command("report")(report.report)
-    app.command("audit")(audit.audit)
+    app.command("eval")(with_groups(evaluation.evaluate))
+    app.command("report")(with_groups(report.report))
+    app.command("audit")(with_groups(audit.audit))
     app.command("rubric")(audit.print_rubric)
-    app.command("patches")(patches.patches)
+    app.command("patches")(with_groups(patches.patches))
     app.command("captions")(patches.print_captions)
-    app.command("score")(benchmarks.score)
+    app.command("score")(with_groups(benchmarks.score))
     whole = typer.Typer(no_args_is_help=True, help="Classify whole slides, by patient.")
     whole.command("embed")(slides.embed)
-    whole.command("train")(slides.train)
-    whole.command("predict")(slides.predict)
+    whole.command("train")(with_groups(slides.train))
+    whole.command("predict")(with_groups(slides.predict))
     app.add_typer(whole, name="slides")
     app.command("serve")(service.serve)
     app.command("worker")(service.worker)

@@ -1,17 +1,20 @@
 """Options that several commands share."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from pathjudge import limits
 from pathjudge.scale import Level
 
-NOTHING_RAN, UNRESOLVED = 1, 3
-"""Exit statuses."""
+if TYPE_CHECKING:
+    from pathjudge.tabular.reader import TableOptions
 
 WHO, TABLES, ASKING = "Models and judges", "Reading tables", "Asking and judging"
+REPORTING = "The report"
+Texts = list[str] | None
 
 
 def option(panel: str, metavar: str | None, text: str, *names: str, **more: Any) -> Any:
@@ -23,15 +26,10 @@ def option(panel: str, metavar: str | None, text: str, *names: str, **more: Any)
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report.")]
 Config = Annotated[Path | None, option(WHO, "FILE", "Settings in TOML, or an earlier report.json.")]
 KeyEnv = Annotated[
-    list[str] | None, option(WHO, "NAME=VARIABLE", "Where a key is, if not in PATHJUDGE_API_KEY.")
+    Texts, option(WHO, "NAME=VARIABLE", "Where a key is, if not in PATHJUDGE_API_KEY.")
 ]
 KeyHeader = Annotated[
-    list[str] | None, option(WHO, "NAME=HEADER", "The header for a key, as in gpt-5=api-key.")
-]
-Columns = Annotated[list[str] | None, option(TABLES, "COLUMN=HEADER", "As in diagnosis=Befund.")]
-Sheet = Annotated[str | None, option(TABLES, "NAME", "The sheet to read, where several qualify.")]
-Encoding = Annotated[
-    str | None, option(TABLES, "NAME", "Of a table that is not Unicode, as in cp1250.")
+    Texts, option(WHO, "NAME=HEADER", "The header for a key, as in gpt-5=api-key.")
 ]
 Rubric = Annotated[Path | None, option(ASKING, "FILE", "Your own rubric; see `pathjudge rubric`.")]
 MoreGeneral = Annotated[
@@ -50,23 +48,42 @@ Concurrency = Annotated[
 Fresh = Annotated[
     bool, option(ASKING, None, "Ask again, and reuse nothing from before.", "--fresh")
 ]
-
-REPORTING = "The report"
-BenchmarkName = Annotated[
-    str | None, option(REPORTING, "TEXT", "What to call the benchmark.", "--name")
-]
-By = Annotated[list[str] | None, option(REPORTING, "COLUMN", "Break results down by this column.")]
-Bins = Annotated[
-    int,
-    option(REPORTING, "N", "Bins of the calibration error. Default 15.", min=1, max=limits.BINS),
-]
-Seed = Annotated[
-    int, option(REPORTING, "N", "For all that is random. Default 0.", min=0, max=2**31 - 1)
-]
-Exports = Annotated[
-    bool, option(REPORTING, None, "Also write SVG, PDF, CSV, XLSX and LaTeX.", "--exports")
-]
+By = Annotated[Texts, option(REPORTING, "COLUMN", "Break results down by this column.")]
 
 
-def by_name(pairs: list[str] | None) -> dict[str, str]:
+@dataclass(frozen=True)
+class Tables:
+    column: Annotated[Texts, option(TABLES, "COLUMN=HEADER", "As in diagnosis=Befund.")] = None
+    sheet: Annotated[
+        str | None, option(TABLES, "NAME", "The sheet to read, where several qualify.")
+    ] = None
+    encoding: Annotated[
+        str | None, option(TABLES, "NAME", "Of a table that is not Unicode, as in cp1250.")
+    ] = None
+
+    def parse(self) -> "TableOptions":
+        from pathjudge.tabular.columns import parse_overrides
+        from pathjudge.tabular.reader import TableOptions
+
+        return TableOptions(parse_overrides(self.column or ()), self.sheet, self.encoding)
+
+
+@dataclass(frozen=True)
+class Reporting:
+    name: Annotated[str | None, option(REPORTING, "TEXT", "What to call the benchmark.")] = None
+    bins: Annotated[
+        int,
+        option(
+            REPORTING, "N", "Bins of the calibration error. Default 15.", min=1, max=limits.BINS
+        ),
+    ] = 15
+    seed: Annotated[
+        int, option(REPORTING, "N", "For all that is random. Default 0.", min=0, max=2**31 - 1)
+    ] = 0
+    exports: Annotated[
+        bool, option(REPORTING, None, "Also write SVG, PDF, CSV, XLSX and LaTeX.", "--exports")
+    ] = False
+
+
+def by_name(pairs: Texts) -> dict[str, str]:
     return {name: value for name, _, value in (pair.rpartition("=") for pair in pairs or ())}

@@ -8,20 +8,10 @@ import typer
 from pathjudge.cli import options
 from pathjudge.cli.benchmarks import show_benchmark
 from pathjudge.cli.console import say
-from pathjudge.cli.options import option
+from pathjudge.cli.options import Texts, option
 from pathjudge.text import plural, printable
 
 _DATA, _MODELS, _TESTS = "Patches and captions", options.WHO, "Robustness"
-
-Preset = Annotated[
-    str | None,
-    option(
-        _DATA,
-        "NAME",
-        "crc-100k, kather-2016, breakhis, breakhis-binary, databiox, gashissdb, breast-idc, "
-        "lc25000-lung or none. By default it is told from the file names.",
-    ),
-]
 
 
 def patches(
@@ -34,7 +24,7 @@ def patches(
     ],
     out: options.Out,
     model: Annotated[
-        list[str] | None,
+        Texts,
         option(
             _MODELS,
             "M",
@@ -42,7 +32,15 @@ def patches(
             "Repeat for more.",
         ),
     ] = None,
-    preset: Preset = None,
+    preset: Annotated[
+        str | None,
+        option(
+            _DATA,
+            "NAME",
+            "crc-100k, kather-2016, breakhis, breakhis-binary, databiox, gashissdb, breast-idc, "
+            "lc25000-lung or none. By default it is told from the file names.",
+        ),
+    ] = None,
     captions: Annotated[
         Path | None, option(_DATA, "FILE", "Your templates and names; see `pathjudge captions`.")
     ] = None,
@@ -56,7 +54,7 @@ def patches(
         bool, option(_DATA, None, "List unreadable files and go on.", "--skip-unreadable")
     ] = False,
     robustness: Annotated[
-        list[str] | None,
+        Texts,
         option(
             _TESTS,
             "TEST[:STRENGTH]",
@@ -87,13 +85,9 @@ def patches(
     key_env: options.KeyEnv = None,
     key_header: options.KeyHeader = None,
     by: options.By = None,
-    name: options.BenchmarkName = None,
-    bins: options.Bins = 15,
-    seed: options.Seed = 0,
-    exports: options.Exports = False,
-    column: options.Columns = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
+    *,
+    reporting: options.Reporting,
+    tables: options.Tables,
 ) -> None:
     """Zero-shot classification of labelled patches: accuracy, calibration and robustness."""
     from pathjudge.classifiers import score as benchmarks
@@ -104,8 +98,6 @@ def patches(
     from pathjudge.cli.display import working
     from pathjudge.config import Choices
     from pathjudge.settings import load_settings
-    from pathjudge.tabular.columns import parse_overrides
-    from pathjudge.tabular.reader import TableOptions
 
     choices = Choices(
         settings={"concurrency": concurrency, "max_tokens": max_tokens},
@@ -113,10 +105,9 @@ def patches(
         key_headers=options.by_name(key_header),
     )
     models, changes = patch_models(model or (), config, choices), parse_changes(robustness or ())
-    reading = TableOptions(parse_overrides(column or ()), sheet, encoding)
-    dataset = read_dataset(source, preset=preset, options=reading, by=by or ())
+    dataset = read_dataset(source, preset=preset, options=tables.parse(), by=by or ())
     plan = PatchPlan(
-        benchmarks.benchmark_name(name, dataset.name),
+        benchmarks.benchmark_name(reporting.name, dataset.name),
         models,
         cache or load_settings().home / "cache",
         captions=captions,
@@ -126,10 +117,10 @@ def patches(
         all_wordings=all_wordings,
         skip_unreadable=skip_unreadable,
         batch_size=batch_size,
-        bins=bins,
-        seed=seed,
+        bins=reporting.bins,
+        seed=reporting.seed,
     )
-    claim_for_benchmark(out, source, exports=exports)
+    claim_for_benchmark(out, source, exports=reporting.exports)
     with working(fresh=False) as (db, terminal):
         if dataset.table:
             terminal.read(dataset.table)
@@ -137,7 +128,7 @@ def patches(
         classes = plural(len(dataset.codes()), "class")
         say(f"{plural(len(dataset.patches), 'patch')} in {classes}{layout}.")
         result = benchmark_patches(dataset, plan, terminal.count)
-        benchmarks.publish(db, result, out, exports=exports)
+        benchmarks.publish(db, result, out, exports=reporting.exports)
     show_benchmark(result.report, out)
 
 

@@ -67,11 +67,10 @@ def worker(
 ) -> None:
     """Work on queued runs. It needs only the database and the models' keys."""
     from pathjudge.db.database import Database
-    from pathjudge.settings import load_settings
     from pathjudge.worker.presence import worker_is_here
 
     if check:
-        with Database(load_settings()) as db, db.read() as session:
+        with Database() as db, db.read() as session:
             if not worker_is_here(session):
                 raise NotFoundError("No worker on this machine has a heartbeat.")
         return
@@ -83,7 +82,7 @@ def worker(
     stop_on_terminate()
     with (
         suppress(KeyboardInterrupt),
-        Database(load_settings()) as db,
+        Database() as db,
         Queues(db) as queues,
         Worker(db, queues, every_job()) as working,
     ):

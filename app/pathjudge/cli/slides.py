@@ -12,8 +12,8 @@ import typer
 
 from pathjudge import limits
 from pathjudge.cli import options
-from pathjudge.cli.console import say
-from pathjudge.cli.options import REPORTING, option
+from pathjudge.cli.console import NOTHING_RAN, UNRESOLVED, say
+from pathjudge.cli.options import REPORTING, Texts, option
 from pathjudge.errors import InputError
 from pathjudge.text import plural, printable
 
@@ -55,7 +55,7 @@ def embed(
         float | None, option(TILES, "SHARE", "Least colour of tissue. Default 0.06.")
     ] = None,
     encoder_option: Annotated[
-        list[str] | None, option(ENCODER, "NAME=VALUE", "For timm, as in init_values=1e-5.")
+        Texts, option(ENCODER, "NAME=VALUE", "For timm, as in init_values=1e-5.")
     ] = None,
     pooling: Annotated[
         str,
@@ -95,7 +95,7 @@ def embed(
     with working(fresh=fresh) as (db, terminal):
         result = operation.embed(db, request, terminal)
     for warning in result.warnings:
-        say(f"Warning: {warning}", style="yellow")
+        terminal.warn(warning)
     for failure in result.failures:
         say(str(failure), style="red")
     print(
@@ -105,9 +105,7 @@ def embed(
     )
     print(printable(f"Features and thumbnails: {out.resolve()}"))
     if result.failures:
-        raise typer.Exit(
-            options.UNRESOLVED if result.tiles or result.reused else options.NOTHING_RAN
-        )
+        raise typer.Exit(UNRESOLVED if result.tiles or result.reused else NOTHING_RAN)
 
 
 def train(
@@ -120,7 +118,7 @@ def train(
     features: Features,
     out: options.Out,
     model: Annotated[
-        list[str] | None,
+        Texts,
         option(DESIGN, "NAME", "attention (the default), mean or multi-branch. Repeat for more."),
     ] = None,
     tasks: Annotated[
@@ -163,13 +161,9 @@ def train(
     ] = 8,
     slides: Slides = None,
     no_heat_maps: NoHeatMaps = False,
-    name: options.BenchmarkName = None,
-    bins: options.Bins = 15,
-    seed: options.Seed = 0,
-    exports: options.Exports = False,
-    column: options.Columns = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
+    *,
+    reporting: options.Reporting,
+    tables: options.Tables,
 ) -> None:
     """Cross-validate multiple-instance models by patient, report on them, and save them."""
     _check_packages()
@@ -177,8 +171,6 @@ def train(
     from pathjudge.classifiers.slides.study import Sources
     from pathjudge.cli.benchmarks import show_benchmark
     from pathjudge.cli.display import working
-    from pathjudge.tabular.columns import parse_overrides
-    from pathjudge.tabular.reader import TableOptions
 
     if splits and folds:
         raise typer.BadParameter("give --folds or --splits, not both.")
@@ -198,20 +190,19 @@ def train(
     )
     from pathjudge.classifiers.slides import train as operation
 
-    reading = TableOptions(parse_overrides(column or ()), sheet, encoding)
     request = operation.TrainOptions(
-        sources=Sources(labels, features, reading, tasks, splits, confusable, skip_missing),
+        sources=Sources(labels, features, tables.parse(), tasks, splits, confusable, skip_missing),
         poolings=[Pooling(each) for each in dict.fromkeys(model or [Pooling.ATTENTION])],
         recipe=recipe,
         folds=folds or 5,
-        seed=seed,
+        seed=reporting.seed,
         memory=memory * limits.GB,
         out=out,
-        name=name,
+        name=reporting.name,
         slides=slides,
         heat_maps=not no_heat_maps,
-        bins=bins,
-        exports=exports,
+        bins=reporting.bins,
+        exports=reporting.exports,
     )
     with working(fresh=False, resumes=False) as (db, terminal):
         report = operation.train(db, request, terminal)
@@ -233,20 +224,16 @@ def predict(
     ] = False,
     slides: Slides = None,
     no_heat_maps: NoHeatMaps = False,
-    column: options.Columns = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
+    *,
+    tables: options.Tables,
 ) -> None:
     """Predict new slides with a saved model."""
     _check_packages()
     from pathjudge.classifiers.slides import predict as operation
     from pathjudge.cli.display import Terminal
-    from pathjudge.tabular.columns import parse_overrides
-    from pathjudge.tabular.reader import TableOptions
 
-    reading = TableOptions(parse_overrides(column or ()), sheet, encoding)
     request = operation.PredictOptions(
-        model, features, out, labels, reading, slides, not no_heat_maps, skip_missing
+        model, features, out, labels, tables.parse(), slides, not no_heat_maps, skip_missing
     )
     with Terminal() as terminal:
         rows = operation.predict(request, terminal)

@@ -17,9 +17,8 @@ if TYPE_CHECKING:
 @contextmanager
 def _session() -> Iterator["Session"]:
     from pathjudge.db.database import Database
-    from pathjudge.settings import load_settings
 
-    with Database(load_settings()) as db, db.write() as session:
+    with Database() as db, db.write() as session:
         yield session
 
 

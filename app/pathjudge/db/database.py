@@ -28,7 +28,7 @@ from sqlalchemy.orm import Session
 from pathjudge.db.migrate import migrate
 from pathjudge.db.tables import Base
 from pathjudge.errors import NotFoundError, StorageError
-from pathjudge.settings import Settings
+from pathjudge.settings import Settings, load_settings
 from pathjudge.text import shorten
 
 T = TypeVar("T")
@@ -45,8 +45,8 @@ _POSTGRES_READER_IDLE_SECONDS = 600
 class Database:
     """Postgres where a URL is set, else a SQLite file in the home folder. Opening migrates it."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.url = _url(settings)
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.url = _url(settings or load_settings())
         self.is_sqlite = self.url.drivername == "sqlite"
         # Parameters are patients' text, and SQLAlchemy would put them in its errors.
         options: dict[str, Any] = {"hide_parameters": True, "pool_size": 10, "max_overflow": 20}
