@@ -146,11 +146,7 @@ def get_row(session: Session, table: type[Row], id_: int, noun: str, *, lock: bo
 
 def insert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that offers ``on_conflict_do_nothing`` on either database."""
-    dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
-    statement: postgresql.Insert | sqlite.Insert = dialect.insert(
-        Base.metadata.tables[table.__tablename__]
-    )
-    return statement
+    return _insert(session.get_bind().dialect.name, table.__tablename__)
 
 
 def insert_new(session: Session, table: type[Base], *returning: str) -> Executable:
@@ -160,11 +156,13 @@ def insert_new(session: Session, table: type[Base], *returning: str) -> Executab
 
 @cache
 def _insert_new(dialect: str, name: str, returning: tuple[str, ...]) -> Executable:
+    statement = _insert(dialect, name).on_conflict_do_nothing()
+    return statement.returning(*statement.table.c[returning]) if returning else statement
+
+
+def _insert(dialect: str, name: str) -> postgresql.Insert | sqlite.Insert:
     table = Base.metadata.tables[name]
-    statement = (sqlite if dialect == "sqlite" else postgresql).insert(table)
-    statement = statement.on_conflict_do_nothing()
-    returned: Executable = statement.returning(*table.c[returning]) if returning else statement
-    return returned
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
 
 
 def chunks(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:

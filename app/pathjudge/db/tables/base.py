@@ -13,7 +13,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from pathjudge.db.types import AnyText, Id, Moment
+from pathjudge.db.types import AnyText, Id, Moment, now
 
 
 class Base(DeclarativeBase):
@@ -42,12 +42,19 @@ def unique_where(name: str, condition: str, *columns: str) -> Index:
     return Index(name, *columns, unique=True, sqlite_where=where, postgresql_where=where)
 
 
-class Claimable(Base):
+class Numbered:
+    id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+
+
+class Dated:
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Claimable(Numbered, Base):
     """Work that one worker at a time may claim."""
 
     __abstract__ = True
 
-    id: Mapped[int] = mapped_column(primary_key=True)
     state: Mapped[str] = mapped_column(index=True)
     error: Mapped[str | None]
     turn: Mapped[int] = mapped_column(default=0)

@@ -1,29 +1,25 @@
 """The results of classifiers."""
 
-from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from pathjudge.db.tables.base import Base
-from pathjudge.db.types import now
+from pathjudge.db.tables.base import Base, Dated, Numbered
 
 
-class Benchmark(Base):
+class Benchmark(Numbered, Dated, Base):
     """A finished report. It never changes."""
 
     __tablename__ = "benchmarks"
     # The number of a deleted benchmark must not come to mean another.
     __table_args__ = ({"sqlite_autoincrement": True},)
 
-    id: Mapped[int] = mapped_column(primary_key=True)
     kind: Mapped[str]
     name: Mapped[str]
     headline: Mapped[dict[str, Any]]
     """What lists show, so that they need not load reports."""
     report: Mapped[dict[str, Any]] = mapped_column(deferred=True, deferred_raiseload=True)
-    created_at: Mapped[datetime] = mapped_column(default=now)
 
 
 class BenchmarkFile(Base):

@@ -1,6 +1,5 @@
 """Models, and their replies. These are kept apart from runs so that later runs can reuse them."""
 
-from datetime import datetime
 from typing import Any
 
 from sqlalchemy import (
@@ -11,34 +10,29 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
-from pathjudge.db.tables.base import Base, unique_where
-from pathjudge.db.types import now
+from pathjudge.db.tables.base import Base, Dated, Numbered, unique_where
 
 
-class RegisteredModel(Base):
+class RegisteredModel(Numbered, Dated, Base):
     __tablename__ = "models"
 
-    id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
     settings: Mapped[dict[str, Any]]
-    created_at: Mapped[datetime] = mapped_column(default=now)
 
 
-class Series(Base):
+class Series(Numbered, Base):
     """The replies of one model with one set of settings. Asking afresh starts a new series."""
 
     __tablename__ = "series"
     __table_args__ = (UniqueConstraint("fingerprint", "number"),)
 
-    id: Mapped[int] = mapped_column(primary_key=True)
     fingerprint: Mapped[str]
     number: Mapped[int]
 
 
-class _Call:
+class _Call(Numbered, Dated):
     """One call's result. A row with an error is never reused."""
 
-    id: Mapped[int] = mapped_column(primary_key=True)
     series_id: Mapped[int] = mapped_column(ForeignKey("series.id"))
     key: Mapped[str]
     """A digest of everything that was sent."""
@@ -51,7 +45,6 @@ class _Call:
     seconds: Mapped[float | None]
     served_by: Mapped[str | None]
     ignored: Mapped[str | None]
-    created_at: Mapped[datetime] = mapped_column(default=now)
 
 
 class Answer(_Call, Base):

@@ -8,14 +8,13 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from pathjudge.db.tables.base import Base, unique_where
+from pathjudge.db.tables.base import Base, Dated, Numbered, unique_where
 from pathjudge.db.types import now
 
 
-class Dataset(Base):
+class Dataset(Numbered, Dated, Base):
     __tablename__ = "datasets"
 
-    id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
     origin: Mapped[str | None] = mapped_column(unique=True)
     """A digest of the table's path, by which a command finds its dataset again."""
@@ -23,7 +22,6 @@ class Dataset(Base):
     """How its table was last read: the file's name, the columns and the image size cap."""
     listed: Mapped[bool] = mapped_column(default=True)
     """False for the rows of an audit."""
-    created_at: Mapped[datetime] = mapped_column(default=now)
 
 
 class Image(Base):
@@ -43,7 +41,7 @@ class CaseImage(Base):
     sha256: Mapped[str] = mapped_column(ForeignKey("images.sha256"), index=True)
 
 
-class CaseVersion(Base):
+class CaseVersion(Numbered, Dated, Base):
     """A case as it once stood. A correction adds a version, so that runs keep theirs."""
 
     __tablename__ = "case_versions"
@@ -51,7 +49,6 @@ class CaseVersion(Base):
         unique_where("uq_current_case", "replaced_at IS NULL", "dataset_id", "case_id"),
     )
 
-    id: Mapped[int] = mapped_column(primary_key=True)
     dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"), index=True)
     case_id: Mapped[str]
     """The lab's own id."""
@@ -61,7 +58,6 @@ class CaseVersion(Base):
     context: Mapped[dict[str, str]]
     attributes: Mapped[dict[str, str]]
     digest: Mapped[str]
-    created_at: Mapped[datetime] = mapped_column(default=now)
     replaced_at: Mapped[datetime | None]
 
     images: Mapped[list[CaseImage]] = relationship(order_by=CaseImage.position, lazy="raise")

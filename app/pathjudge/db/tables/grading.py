@@ -10,14 +10,12 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
-from pathjudge.db.tables.base import Base, unique_where
-from pathjudge.db.types import now
+from pathjudge.db.tables.base import Base, Dated, Numbered, unique_where
 
 
-class Review(Base):
+class Review(Numbered, Dated, Base):
     __tablename__ = "reviews"
 
-    id: Mapped[int] = mapped_column(primary_key=True)
     dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"), index=True)
     run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"))
     """The run whose cases it was drawn from."""
@@ -30,7 +28,6 @@ class Review(Base):
     """Its cases were used to tune a judge, so they validate none."""
     source: Mapped[str | None]
     """For a sample that was graded elsewhere: the table that it came in."""
-    created_at: Mapped[datetime] = mapped_column(default=now)
     closed_at: Mapped[datetime | None]
 
 
@@ -92,7 +89,7 @@ class Hold(Base):
     until: Mapped[datetime]
 
 
-class Grade(Base):
+class Grade(Numbered, Dated, Base):
     """A change adds a row and marks the old one replaced, so the history stays."""
 
     __tablename__ = "grades"
@@ -102,7 +99,6 @@ class Grade(Base):
         ),
     )
 
-    id: Mapped[int] = mapped_column(primary_key=True)
     item_id: Mapped[str] = mapped_column(ForeignKey("items.id"), index=True)
     grader: Mapped[str]
     adjudication: Mapped[bool]
@@ -110,16 +106,14 @@ class Grade(Base):
     reference_looks_wrong: Mapped[bool]
     comment: Mapped[str]
     source: Mapped[str]
-    created_at: Mapped[datetime] = mapped_column(default=now)
     replaced_at: Mapped[datetime | None]
 
 
-class Audit(Base):
+class Audit(Numbered, Base):
     """A run whose verdicts are held against labels."""
 
     __tablename__ = "audits"
 
-    id: Mapped[int] = mapped_column(primary_key=True)
     run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), unique=True)
     name: Mapped[str]
     source: Mapped[str]

@@ -10,14 +10,12 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
-from pathjudge.db.tables.base import Base, Claimable
-from pathjudge.db.types import now
+from pathjudge.db.tables.base import Base, Claimable, Dated, Numbered
 
 
-class Run(Base):
+class Run(Numbered, Dated, Base):
     __tablename__ = "runs"
 
-    id: Mapped[int] = mapped_column(primary_key=True)
     dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"), index=True)
     status: Mapped[str] = mapped_column(index=True)
     command: Mapped[str | None]
@@ -30,7 +28,6 @@ class Run(Base):
     analysis: Mapped[dict[str, Any]]
     """What was declared before any result was seen, such as the margin of equivalence."""
     versions: Mapped[dict[str, str]]
-    created_at: Mapped[datetime] = mapped_column(default=now)
     finished_at: Mapped[datetime | None]
 
 
@@ -105,12 +102,10 @@ class Opening(Base):
     daily_quota: Mapped[int]
 
 
-class SubmittedRun(Base):
+class SubmittedRun(Numbered, Dated, Base):
     __tablename__ = "submissions"
 
-    id: Mapped[int] = mapped_column(primary_key=True)
     dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"), index=True)
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
     run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), unique=True)
     name: Mapped[str]
-    created_at: Mapped[datetime] = mapped_column(default=now)
