@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
@@ -23,10 +23,8 @@ class _Stored(Collector):
             "pathjudge_workers", "Workers with a heartbeat.", len(beating(session))
         )
         runs = GaugeMetricFamily("pathjudge_runs", "Runs.", labels=["status"])
-        counted = {
-            status: n
-            for status, n in session.execute(select(Run.status, func.count()).group_by(Run.status))
-        }
+        by_status = select(Run.status, func.count()).group_by(Run.status)
+        counted = dict(session.execute(by_status).all())
         for status in RunStatus:
             runs.add_metric([status], counted.get(status, 0))
         yield runs
@@ -50,6 +48,4 @@ class _Stored(Collector):
 
 def metrics(session: Session) -> bytes:
     """In Prometheus's text format."""
-    registry = CollectorRegistry()
-    registry.register(_Stored(session))
-    return generate_latest(registry)
+    return generate_latest(_Stored(session))

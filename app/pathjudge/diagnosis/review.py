@@ -36,9 +36,7 @@ class NewReview(BaseModel):
     tuning: bool = Field(False, description="For tuning a judge. Its cases then validate none.")
 
 
-class ReviewChange(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class ReviewChange(BaseModel, extra="forbid"):
     cases: Size | None = Field(None, description="Enlarge the sample to this size.")
     open: bool | None = Field(
         None, description="A closed review takes no grades, and keeps its own."

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import TypeVar
 
 from sqlalchemy import ColumnElement, select, update
@@ -89,21 +89,13 @@ def set_grade(
     session.execute(select(Item.id).filter_by(id=item_id).with_for_update(key_share=True))
     whose = {"item_id": item_id, "grader": grader, "adjudication": adjudication}
     old = session.scalar(select(Grade).filter_by(**whose, replaced_at=None))
-    if entry == (as_entry(old) if old else None):
+    stored = old and GradeEntry(Mark(old.grade), old.comment, old.reference_looks_wrong)
+    if entry == stored:
         return False
     if old:
         session.execute(update(Grade).filter_by(id=old.id).values(replaced_at=now()))
     if entry:
-        flag = entry.reference_looks_wrong
-        session.add(
-            Grade(
-                **whose,
-                grade=entry.grade,
-                comment=entry.comment,
-                reference_looks_wrong=flag,
-                source=source,
-            )
-        )
+        session.add(Grade(**whose, **asdict(entry), source=source))
         session.flush()
     return True
 
@@ -114,10 +106,6 @@ def usual_spellings(session: Session, dataset_id: int, names: Iterable[str]) -> 
     known = [*session.scalars(select(User.name).order_by(User.id)), *session.scalars(graders)]
     usual = {group_key(name): name for name in known}
     return {name: name if name in known else usual.get(group_key(name), name) for name in names}
-
-
-def as_entry(grade: Grade) -> GradeEntry:
-    return GradeEntry(Mark(grade.grade), grade.comment, grade.reference_looks_wrong)
 
 
 def _levels(marks: Mapping[str, Mark]) -> dict[str, Level]:

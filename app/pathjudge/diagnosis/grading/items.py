@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from pathjudge.db.database import chunks, insert
+from pathjudge.db.database import chunks, insert_new
 from pathjudge.db.tables import Answer, CaseVersion, Item, Lane, LaneAnswer, Run
 from pathjudge.diagnosis.answers.signatures import unsigned
 from pathjudge.diagnosis.frozen import model_names, run_lanes
@@ -69,9 +69,7 @@ def ensure_items(session: Session, run: Run, answers: Iterable[Given]) -> dict[s
         }
     ids: dict[str, str] = {}
     for keys in chunks(list(rows)):
-        session.connection().execute(
-            insert(session, Item).on_conflict_do_nothing(), [rows[k] for k in keys]
-        )
+        session.connection().execute(insert_new(session, Item), [rows[k] for k in keys])
         stored = select(Item.key, Item.id).where(
             Item.dataset_id == run.dataset_id, Item.key.in_(keys)
         )

@@ -8,7 +8,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from pathjudge.db.tables import Grade, Item, Review, ReviewItem
-from pathjudge.diagnosis.grading.grades import Grading, gradings
+from pathjudge.diagnosis.grading.grades import gradings
 from pathjudge.diagnosis.grading.reviews import ReviewKind, members, review_cases
 from pathjudge.scale import Mark
 
@@ -56,19 +56,12 @@ class GradeRecord(BaseModel):
 
 def overview(session: Session, review: Review) -> ReviewOverview:
     in_review = Item.id.in_(select(ReviewItem.item_id).filter_by(review_id=review.id))
-    case_ids = {
-        key: case_id
-        for key, case_id in session.execute(select(Item.key, Item.case_id).where(in_review))
-    }
+    case_ids = dict(session.execute(select(Item.key, Item.case_id).where(in_review)).all())
     graded = gradings(session, in_review)
     counts = Counter(
         name for each in graded.values() for name in [*each.marks, *each.adjudications]
     )
     named = members(session, review.id)
-
-    def is_due(grading: Grading) -> bool:
-        return len(grading.marks) < review.graders_per_case
-
     return ReviewOverview(
         id=review.id,
         run=review.run_id,
@@ -83,7 +76,7 @@ def overview(session: Session, review: Review) -> ReviewOverview:
         created_at=review.created_at,
         cases=len(review_cases(session, review.id)),
         answers=len(case_ids),
-        graded=sum(not is_due(each) for each in graded.values()),
+        graded=sum(len(each.marks) >= review.graders_per_case for each in graded.values()),
         disputed=sum(each.is_disputed and not each.adjudications for each in graded.values()),
         cannot_assess=sum(each.cannot_assess for each in graded.values()),
         flagged_cases=sorted(

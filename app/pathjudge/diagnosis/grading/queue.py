@@ -1,6 +1,6 @@
 """All that a pathologist can read or write. No model, verdict or other grade passes here."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -49,9 +49,7 @@ class Screen:
 
 def next_screen(session: Session, user: User, *, skip: Collection[str] = ()) -> Screen | None:
     """The case that they already have open, or else the next that needs a grader."""
-    for review, adjudicates in session.execute(
-        _reviews_of(user).where(Review.closed_at.is_(None))
-    ).all():
+    for review, adjudicates in session.execute(_open_reviews_of(user)).all():
         # Handing out takes turns, so that two pathologists never both take the last place.
         get_review(session, review.id, lock=True)
         due = due_items(review, user.name, adjudicates=adjudicates)
@@ -66,7 +64,7 @@ def next_screen(session: Session, user: User, *, skip: Collection[str] = ()) -> 
         # A colleague whose hold had run out may have graded it this very moment.
         if not items:
             return next_screen(session, user, skip=skip)
-        return as_screen(session, version_id, [(item.id, item.text) for item in items], user.name)
+        return as_screen(session, version_id, items, user.name)
     return None
 
 
@@ -76,7 +74,7 @@ def _first_due(
     """A few cases are tried at a time, since the others wait meanwhile."""
     # Joined here: Postgres has no statistics on a new review, and would join these very slowly.
     places = select(ReviewCase.case_id, ReviewCase.position).filter_by(review_id=review.id)
-    positions = {case_id: position for case_id, position in session.execute(places).all()}
+    positions = dict(session.execute(places).all())
     in_review = select(ReviewItem.version_id).filter_by(review_id=review.id)
     cases = select(CaseVersion.id, CaseVersion.case_id).where(CaseVersion.id.in_(in_review))
     holds = select(Hold.version_id).filter_by(review_id=review.id, grader=grader)
@@ -94,12 +92,12 @@ def _first_due(
 
 
 def as_screen(
-    session: Session, version_id: int, answers: list[tuple[str, str]], grader: str
+    session: Session, version_id: int, items: Iterable[tuple[str, str, int]], grader: str
 ) -> Screen:
     case = session.get_one(CaseVersion, version_id)
     images = session.scalars(select(func.count()).where(CaseImage.version_id == version_id)).one()
     # The ids are random, so this order is too, and each grader's is their own.
-    answers.sort(key=lambda answer: digest(grader, answer[0]))
+    answers = sorted((item[:2] for item in items), key=lambda item: digest(grader, item[0]))
     return Screen(case.case_id, case.question, case.context, case.reference, images, answers)
 
 
@@ -145,19 +143,13 @@ def due_items(review: Review, grader: str, *, adjudicates: bool) -> Select[str, 
 def progress(session: Session, user: User) -> tuple[int, int]:
     """How many cases of the open reviews they have finished, and how many are left for them."""
     begun, left = set[int](), set[int]()
-    for review, adjudicates in session.execute(
-        _reviews_of(user).where(Review.closed_at.is_(None))
-    ).all():
+    for review, adjudicates in session.execute(_open_reviews_of(user)).all():
         due = due_items(review, user.name, adjudicates=adjudicates)
-        left.update(
-            session.scalars(due.with_only_columns(ReviewItem.version_id).order_by(None).distinct())
-        )
+        due_versions = due.with_only_columns(ReviewItem.version_id).order_by(None)
+        left.update(session.scalars(due_versions.distinct()))
         mine = _grades(Grade.id, adjudication=adjudicates).where(Grade.grader == user.name).exists()
-        begun.update(
-            session.scalars(
-                select(ReviewItem.version_id).filter_by(review_id=review.id).where(mine)
-            )
-        )
+        in_review = select(ReviewItem.version_id).filter_by(review_id=review.id)
+        begun.update(session.scalars(in_review.where(mine)))
     return len(begun - left), len(left)
 
 
@@ -193,6 +185,10 @@ def _reviews_of(user: User) -> Select[Review, bool]:
         .where(Review.open_to_all | ReviewMember.user_id.is_not(None))
         .order_by(Review.id)
     )
+
+
+def _open_reviews_of(user: User) -> Select[Review, bool]:
+    return _reviews_of(user).where(Review.closed_at.is_(None))
 
 
 def _place_of(session: Session, user: User, item_id: str) -> tuple[Review, int, bool]:

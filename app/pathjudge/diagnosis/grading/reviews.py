@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from pathjudge.admin.accounts.users import find_user
-from pathjudge.db.database import get_row, insert
+from pathjudge.db.database import get_row, insert_new
 from pathjudge.db.states import ACTIVE_RUN
 from pathjudge.db.tables import (
     Item,
@@ -89,11 +89,8 @@ def enlarge(session: Session, review: Review, size: int) -> None:
     for case_id, probability in sample.items():
         if case_id not in old:
             position += 1
-            session.add(
-                old.setdefault(
-                    case_id, ReviewCase(review_id=review.id, case_id=case_id, position=position)
-                )
-            )
+            old[case_id] = ReviewCase(review_id=review.id, case_id=case_id, position=position)
+            session.add(old[case_id])
         old[case_id].probability = probability
     session.flush()
     for run in runs:
@@ -152,7 +149,7 @@ def queue_answers(session: Session, review: Review, run: Run, answers: Sequence[
         for each in answers
     ]
     if rows:
-        session.connection().execute(insert(session, ReviewItem).on_conflict_do_nothing(), rows)
+        session.connection().execute(insert_new(session, ReviewItem), rows)
 
 
 def add_members(
@@ -172,8 +169,8 @@ def add_members(
 def members(session: Session, review_id: int) -> dict[str, bool]:
     """Whether each named pathologist adjudicates."""
     named = select(User.name, ReviewMember.adjudicates).join_from(ReviewMember, User)
-    rows = session.execute(named.where(ReviewMember.review_id == review_id).order_by(User.name))
-    return {name: adjudicates for name, adjudicates in rows}
+    ordered = named.where(ReviewMember.review_id == review_id).order_by(User.name)
+    return dict(session.execute(ordered).all())
 
 
 def _runs_in(session: Session, review: Review, sampled: Sequence[str]) -> list[Run]:

@@ -70,9 +70,7 @@ def export_sheet(db: Database, review_id: int, grader: str, out: IO[bytes], *, r
         due = session.execute(due_items(review, grader, adjudicates=False)).all()
         sizes = select(Image.sha256, func.length(Image.data)).join_from(CaseImage, Image)
         for version_id, items in groupby(due, key=lambda item: item.version_id):
-            screen = as_screen(
-                session, version_id, [(item.id, item.text) for item in items], grader
-            )
+            screen = as_screen(session, version_id, items, grader)
             its = sizes.where(CaseImage.version_id == version_id).order_by(CaseImage.position)
             cases.append((screen, session.execute(its).all()))
     pictures = [size for _, images in cases for _, size in images]
@@ -177,17 +175,8 @@ def _add_case(sheet: Any, top: int, screen: Screen, images: list[Path]) -> None:
     context = "\n".join([*facts, screen.question]).strip()
     share = (0.75 * _PICTURE_PIXELS[1] + 10) / len(screen.answers) if images else 0
     for row, (item_id, text) in enumerate(screen.answers, top):
-        cells = [
-            screen.case_id,
-            context if row == top else "",
-            screen.reference,
-            text,
-            "",
-            "",
-            "",
-            item_id,
-        ]
-        for column, value in enumerate(cells, 1):
+        shown = [screen.case_id, context if row == top else "", screen.reference, text]
+        for column, value in enumerate([*shown, "", "", "", item_id], 1):
             cell = _put(sheet, row, column, value)
             cell.border = Border(top=Side("thin" if row == top else "hair"))
         sheet.cell(row, 5).fill = PatternFill("solid", fgColor="FFF6D5")
