@@ -1,8 +1,7 @@
 """pathjudge eval, and pathjudge demo."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -13,12 +12,6 @@ from pathjudge.cli.options import ASKING, TABLES, WHO, Texts, option
 
 if TYPE_CHECKING:
     from pathjudge.diagnosis.evaluate import Evaluation
-
-
-class Images(StrEnum):
-    FIRST = "first"
-    ALL = "all"
-    NONE = "none"
 
 
 def evaluate(
@@ -58,7 +51,8 @@ def evaluate(
         option(TABLES, "PIXELS", "Cap on the longer side. Default 2048.", min=32, max=16_384),
     ] = None,
     images: Annotated[
-        Images | None, option(ASKING, None, "Which images a model sees. Default first.")
+        Literal["first", "all", "none"] | None,
+        option(ASKING, None, "Which images a model sees. Default first."),
     ] = None,
     no_context: Annotated[
         bool, option(ASKING, None, "Send no clinical context.", "--no-context")
@@ -92,13 +86,13 @@ def evaluate(
     from pathjudge.config import Choices, read_text
     from pathjudge.diagnosis.config import load_config
     from pathjudge.diagnosis.evaluate import Evaluation
-    from pathjudge.tabular.reader import TableOptions
 
+    table = tables.parse()
     choices = Choices(
         models=model or (),
         judges=judge or (),
         settings={
-            "images": images and images.value,
+            "images": images,
             "context": False if no_context else None,
             "prompt": prompt and read_text(prompt),
             "max_tokens": max_tokens,
@@ -111,10 +105,9 @@ def evaluate(
         more_specific=more_specific,
         rubric=read_text(rubric) if rubric else None,
         max_image_size=max_image_size,
-        columns=tables.parse().columns,
+        columns=table.columns,
         analysis=analysis.parse().stated,
     )
-    table = TableOptions(sheet=tables.sheet, encoding=tables.encoding)
     who = load_config(config, choices)
     _run(
         Evaluation(

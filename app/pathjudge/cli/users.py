@@ -1,8 +1,6 @@
 """pathjudge user."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,23 +8,13 @@ from pathjudge.cli.console import say
 from pathjudge.roles import Role
 from pathjudge.text import plural
 
-if TYPE_CHECKING:
-    from sqlalchemy.orm import Session
-
-
-@contextmanager
-def _session() -> Iterator["Session"]:
-    from pathjudge.db.database import Database
-
-    with Database() as db, db.write() as session:
-        yield session
-
 
 def add(name: str, role: Annotated[Role, typer.Option(show_default=False)]) -> None:
     """Add a user, and print their token. It is shown this once."""
     from pathjudge.admin.accounts import tokens, users
+    from pathjudge.db.database import Database
 
-    with _session() as session:
+    with Database() as db, db.write() as session:
         secret = tokens.issue_token(session, users.add_user(session, name, role))
     print(secret)
 
@@ -34,8 +22,9 @@ def add(name: str, role: Annotated[Role, typer.Option(show_default=False)]) -> N
 def token(name: str) -> None:
     """Print a new token for a user. Their other tokens keep working."""
     from pathjudge.admin.accounts import tokens, users
+    from pathjudge.db.database import Database
 
-    with _session() as session:
+    with Database() as db, db.write() as session:
         secret = tokens.issue_token(session, users.find_user(session, name))
     print(secret)
 
@@ -43,8 +32,9 @@ def token(name: str) -> None:
 def revoke(name: str) -> None:
     """Revoke every token of a user."""
     from pathjudge.admin.accounts import tokens, users
+    from pathjudge.db.database import Database
 
-    with _session() as session:
+    with Database() as db, db.write() as session:
         revoked = tokens.revoke_tokens(session, users.find_user(session, name))
     say(f"Revoked {plural(revoked, 'token')}.")
 
@@ -52,8 +42,9 @@ def revoke(name: str) -> None:
 def list_() -> None:
     """List the users."""
     from pathjudge.admin.accounts import tokens, users
+    from pathjudge.db.database import Database
 
-    with _session() as session:
+    with Database() as db, db.write() as session:
         active = tokens.users_with_access(session)
         for user in session.scalars(users.all_users()):
             print(f"{user.name}\t{user.role}\t{'active' if user.id in active else 'revoked'}")

@@ -49,12 +49,6 @@ def start_session(
     return user
 
 
-def end_session(db: Database, request: Request, response: Response) -> None:
-    with db.write() as session:
-        tokens.close_session(session, request.cookies.get(COOKIE, ""))
-    response.delete_cookie(COOKIE)
-
-
 def public_url(request: Request, path: str) -> str:
     return f"{'https' if _is_https(request) else 'http'}://{request.url.netloc}{path}"
 

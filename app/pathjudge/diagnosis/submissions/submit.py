@@ -67,6 +67,10 @@ def get_opening(session: Session, dataset_id: int) -> Opening:
     return opening
 
 
+def judges_of(opening: Opening) -> list[Model]:
+    return [Model.model_validate(each) for each in opening.judges]
+
+
 def quota_left(session: Session, opening: Opening, user: User) -> int:
     today = select(func.count()).where(
         SubmittedRun.dataset_id == opening.dataset_id,
@@ -125,9 +129,7 @@ def submit(
     with db.write() as session:
         # Under the dataset's lock, two uploads at once cannot share the last place.
         dataset = datasets.get_dataset(session, dataset_id, lock=True)
-        judges = [
-            Model.model_validate(each) for each in _check_quota(session, dataset_id, user).judges
-        ]
+        judges = judges_of(_check_quota(session, dataset_id, user))
         run = create_run(session, dataset, Plan([], judges, [submission]))
         run.outside = True
         start_run(session, queues, run)

@@ -6,11 +6,11 @@ from fastapi import Request, Response
 from pydantic import BaseModel
 
 from pathjudge.admin.accounts.events import Action, events
-from pathjudge.admin.accounts.tokens import Kind
+from pathjudge.admin.accounts.tokens import Kind, close_session
 from pathjudge.web.access import ADMIN, ANYONE, SIGNED_IN, router
 from pathjudge.web.context import Page, Paging, Serving
-from pathjudge.web.sessions import end_session, start_session
-from pathjudge.web.transactions import Reading
+from pathjudge.web.sessions import COOKIE, start_session
+from pathjudge.web.transactions import Reading, Writing
 
 routes = router("/v1", "users")
 
@@ -33,8 +33,9 @@ def sign_in(service: Serving, request: Request, response: Response, who: SignIn)
 
 
 @routes.delete("/session", dependencies=SIGNED_IN, status_code=204)
-def sign_out(service: Serving, request: Request, response: Response) -> None:
-    end_session(service.db, request, response)
+def sign_out(session: Writing, request: Request, response: Response) -> None:
+    close_session(session, request.cookies.get(COOKIE, ""))
+    response.delete_cookie(COOKIE)
 
 
 @routes.get("/events", dependencies=ADMIN)

@@ -13,7 +13,7 @@ from pathjudge.diagnosis.cases import datasets
 from pathjudge.diagnosis.submissions import scores
 from pathjudge.diagnosis.submissions import submit as submissions
 from pathjudge.diagnosis.submissions.scores import Score
-from pathjudge.inference.model import Model, Name
+from pathjudge.inference.model import Name
 from pathjudge.roles import Role
 from pathjudge.web.access import RESEARCHER, Caller, allow, router
 from pathjudge.web.context import Id, Page, Paging, Serving, Text, as_upload
@@ -49,7 +49,7 @@ def open_dataset_view(session: Session, opening: Opening, user: User) -> OpenDat
         id=opening.dataset_id,
         name=datasets.get_dataset(session, opening.dataset_id).name,
         cases=datasets.count_cases(session, opening.dataset_id),
-        judges=[Model.model_validate(judge).reported_name for judge in opening.judges],
+        judges=[judge.reported_name for judge in submissions.judges_of(opening)],
         daily_quota=opening.daily_quota,
         quota_left=submissions.quota_left(session, opening, user),
     )

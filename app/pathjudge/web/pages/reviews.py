@@ -41,8 +41,6 @@ def review_page(session: Reading, request: Request, id: Id, window: Paging) -> R
 
 @routes.get("/audits", dependencies=WATCH)
 def audits_page(session: Reading, request: Request, window: Paging) -> Response:
-    judges = judge_names(session)
     reviews = session.scalars(select(Review.id).order_by(Review.id.desc())).all()
-    return render(
-        request, "audits", audits=list_audits(session, window), judges=judges, reviews=reviews
-    )
+    audits = list_audits(session, window)
+    return render(request, "audits", audits=audits, judges=judge_names(session), reviews=reviews)
