@@ -1,27 +1,17 @@
 """pathjudge eval, and pathjudge demo."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from pathjudge.cli import analysis, options
+from pathjudge.cli import options
+from pathjudge.cli.analysis import AnalysisOptions
 from pathjudge.cli.console import say
-from pathjudge.cli.options import ASKING, TABLES, WHO, option
-from pathjudge.text import printable
+from pathjudge.cli.options import ASKING, TABLES, WHO, Texts, option
 
 if TYPE_CHECKING:
     from pathjudge.diagnosis.evaluate import Evaluation
-
-
-class Images(StrEnum):
-    FIRST = "first"
-    ALL = "all"
-    NONE = "none"
-
-
-Texts = list[str] | None
 
 
 def evaluate(
@@ -50,9 +40,8 @@ def evaluate(
     random_sample: Annotated[
         bool, option(WHO, None, "The graded cases were drawn at random.", "--random-sample")
     ] = False,
-    column: options.Columns = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
+    *,
+    tables: options.Tables,
     dataset: Annotated[
         str | None,
         option(TABLES, "NAME", "Store the cases as this dataset, in place of its cases."),
@@ -62,7 +51,8 @@ def evaluate(
         option(TABLES, "PIXELS", "Cap on the longer side. Default 2048.", min=32, max=16_384),
     ] = None,
     images: Annotated[
-        Images | None, option(ASKING, None, "Which images a model sees. Default first.")
+        Literal["first", "all", "none"] | None,
+        option(ASKING, None, "Which images a model sees. Default first."),
     ] = None,
     no_context: Annotated[
         bool, option(ASKING, None, "Send no clinical context.", "--no-context")
@@ -78,15 +68,7 @@ def evaluate(
     judge_max_tokens: options.JudgeMaxTokens = None,
     concurrency: options.Concurrency = None,
     fresh: options.Fresh = False,
-    margin: analysis.Margin = None,
-    cohorts: analysis.Cohorts = None,
-    adjust_for: analysis.AdjustFor = None,
-    difficulty_order: analysis.DifficultyOrder = None,
-    cross: analysis.Cross = None,
-    group: analysis.Group = None,
-    image_control: analysis.ImageControl = None,
-    width: analysis.Width = None,
-    by: analysis.By = None,
+    analysis: AnalysisOptions,
     exports: Annotated[
         bool, typer.Option("--exports", help="Also write figures and tables as files.")
     ] = False,
@@ -104,14 +86,13 @@ def evaluate(
     from pathjudge.config import Choices, read_text
     from pathjudge.diagnosis.config import load_config
     from pathjudge.diagnosis.evaluate import Evaluation
-    from pathjudge.tabular.columns import parse_overrides
-    from pathjudge.tabular.reader import TableOptions
 
+    table = tables.parse()
     choices = Choices(
         models=model or (),
         judges=judge or (),
         settings={
-            "images": images and images.value,
+            "images": images,
             "context": False if no_context else None,
             "prompt": prompt and read_text(prompt),
             "max_tokens": max_tokens,
@@ -124,12 +105,9 @@ def evaluate(
         more_specific=more_specific,
         rubric=read_text(rubric) if rubric else None,
         max_image_size=max_image_size,
-        columns=parse_overrides(column or ()),
-        analysis=analysis.parse(
-            margin, cohorts, adjust_for, difficulty_order, cross, group, image_control, width, by
-        ).stated,
+        columns=table.columns,
+        analysis=analysis.parse().stated,
     )
-    table = TableOptions(sheet=sheet, encoding=encoding)
     who = load_config(config, choices)
     _run(
         Evaluation(
@@ -147,7 +125,7 @@ def demo(out: options.Out = Path("pathjudge-demo")) -> None:
 
 
 def _run(evaluation: "Evaluation", *, closing: str | None = None) -> None:
-    from pathjudge.cli.display import show_report, working
+    from pathjudge.cli.display import finish, show_report, working
     from pathjudge.diagnosis.evaluate import evaluate
 
     with working(fresh=evaluation.fresh) as (db, terminal):
@@ -157,6 +135,5 @@ def _run(evaluation: "Evaluation", *, closing: str | None = None) -> None:
         say("The same command retries what is unresolved.")
     if closing:
         print(closing)
-    print(printable(f"Report: {Path(evaluation.out or '').resolve() / 'report.html'}"))
-    if report.unresolved:
-        raise typer.Exit(options.NOTHING_RAN if report.nothing_ran() else options.UNRESOLVED)
+    out = Path(evaluation.out or "")
+    finish(out, unresolved=bool(report.unresolved), nothing_ran=report.nothing_ran())

@@ -28,7 +28,7 @@ from sqlalchemy.orm import Session
 from pathjudge.db.migrate import migrate
 from pathjudge.db.tables import Base
 from pathjudge.errors import NotFoundError, StorageError
-from pathjudge.settings import Settings
+from pathjudge.settings import Settings, load_settings
 from pathjudge.text import shorten
 
 T = TypeVar("T")
@@ -45,8 +45,8 @@ _POSTGRES_READER_IDLE_SECONDS = 600
 class Database:
     """Postgres where a URL is set, else a SQLite file in the home folder. Opening migrates it."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.url = _url(settings)
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.url = _url(settings or load_settings())
         self.is_sqlite = self.url.drivername == "sqlite"
         # Parameters are patients' text, and SQLAlchemy would put them in its errors.
         options: dict[str, Any] = {"hide_parameters": True, "pool_size": 10, "max_overflow": 20}
@@ -146,11 +146,7 @@ def get_row(session: Session, table: type[Row], id_: int, noun: str, *, lock: bo
 
 def insert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that offers ``on_conflict_do_nothing`` on either database."""
-    dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
-    statement: postgresql.Insert | sqlite.Insert = dialect.insert(
-        Base.metadata.tables[table.__tablename__]
-    )
-    return statement
+    return _insert(session.get_bind().dialect.name, table.__tablename__)
 
 
 def insert_new(session: Session, table: type[Base], *returning: str) -> Executable:
@@ -160,11 +156,13 @@ def insert_new(session: Session, table: type[Base], *returning: str) -> Executab
 
 @cache
 def _insert_new(dialect: str, name: str, returning: tuple[str, ...]) -> Executable:
+    statement = _insert(dialect, name).on_conflict_do_nothing()
+    return statement.returning(*statement.table.c[returning]) if returning else statement
+
+
+def _insert(dialect: str, name: str) -> postgresql.Insert | sqlite.Insert:
     table = Base.metadata.tables[name]
-    statement = (sqlite if dialect == "sqlite" else postgresql).insert(table)
-    statement = statement.on_conflict_do_nothing()
-    returned: Executable = statement.returning(*table.c[returning]) if returning else statement
-    return returned
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
 
 
 def chunks(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:

@@ -6,10 +6,11 @@ from fastapi import Request, Response
 from pydantic import BaseModel
 
 from pathjudge.admin.accounts.events import Action, events
-from pathjudge.admin.accounts.tokens import Kind
+from pathjudge.admin.accounts.tokens import Kind, close_session
 from pathjudge.web.access import ADMIN, ANYONE, SIGNED_IN, router
 from pathjudge.web.context import Page, Paging, Serving
-from pathjudge.web.sessions import end_session, start_session
+from pathjudge.web.sessions import COOKIE, start_session
+from pathjudge.web.transactions import Reading, Writing
 
 routes = router("/v1", "users")
 
@@ -32,14 +33,14 @@ def sign_in(service: Serving, request: Request, response: Response, who: SignIn)
 
 
 @routes.delete("/session", dependencies=SIGNED_IN, status_code=204)
-def sign_out(service: Serving, request: Request, response: Response) -> None:
-    end_session(service.db, request, response)
+def sign_out(session: Writing, request: Request, response: Response) -> None:
+    close_session(session, request.cookies.get(COOKIE, ""))
+    response.delete_cookie(COOKIE)
 
 
 @routes.get("/events", dependencies=ADMIN)
 def list_events(
-    service: Serving, window: Paging, user: str | None = None, action: Action | None = None
+    session: Reading, window: Paging, user: str | None = None, action: Action | None = None
 ) -> Page[EventView]:
     """Who viewed, graded, exported, changed or deleted what. Newest first."""
-    with service.db.read() as session:
-        return window.of(session, events(user=user, action=action), EventView.model_validate)
+    return window.of(session, events(user=user, action=action), EventView.model_validate)
