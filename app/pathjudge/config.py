@@ -1,6 +1,7 @@
 """Which models are called, and how: from a config file and the options that go with it."""
 
 import json
+import logging
 import os
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -15,8 +16,9 @@ from pathjudge.errors import InputError, Problem
 from pathjudge.images.prepare import SIZE_RANGE
 from pathjudge.inference.model import Model, build_model, parse_model, validation_messages
 from pathjudge.scale import Level
-from pathjudge.tabular.encodings import decode
-from pathjudge.text import tidy
+from pathjudge.text import decode, tidy
+
+log = logging.getLogger(__name__)
 
 Spec = str | Mapping[str, Any]
 """``NAME@BASE_URL``, ``hf:REPO_OR_FOLDER``, or settings by name."""
@@ -121,7 +123,10 @@ def _decoded(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(Problem(f"cannot be read: {error.strerror}", str(path))) from None
-    return tidy(decode(data, path.name)[0])
+    text, notice = decode(data, path.name)
+    if notice:
+        log.warning("Warning: %s", notice)
+    return tidy(text)
 
 
 def read_config(path: Path | None, shape: type[Shape]) -> Shape:

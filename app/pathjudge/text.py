@@ -1,15 +1,16 @@
-"""When two texts are the same, and how any text becomes safe to store and show."""
+"""How bytes become text, when two texts are the same, and how any is safe to store and show."""
 
+import codecs
 import hashlib
 import json
 import re
 import tomllib
 import unicodedata
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any, Literal
 
 from pathjudge import limits
-from pathjudge.errors import InputError
+from pathjudge.errors import InputError, Problem
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -17,6 +18,36 @@ _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 _WIDE_SPACE = re.compile("[\u00a0\u2007\u202f]")
 _NORMALIZED_AT_ONCE = 256
 _DOTS_IN_A_LINE = 500
+# Offered any other code page too, chardet misreads English tables that hold a few accents.
+_DETECTED = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_FOREIGN_WORD = re.compile(r"(?<![A-Za-z])[A-Za-z]*+[^\x00-\x7f][^\x00-\x40]*")
+
+
+def decode(data: bytes, file: str, encoding: str | None = None) -> tuple[str, Problem | None]:
+    """The text, and a notice if it was read in a code page, since nothing shows a wrong one."""
+    import chardet
+
+    advice = "Save it as UTF-8 (in Excel, “CSV UTF-8”), or name a table's encoding with --encoding"
+    if not encoding:
+        found = chardet.detect(data, include_encodings=_DETECTED, max_bytes=len(data) + 1)
+        # It names none for an export that is padded with NUL.
+        encoding = found["encoding"] or "utf-8"
+    try:
+        # No file is saved in these two, and they take quadratic time.
+        if (codec := codecs.lookup(encoding).name) in ("idna", "punycode"):
+            raise LookupError
+        text = data.decode(codec)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        message = f"this is not valid {encoding} text. {advice}."
+        raise InputError(Problem(message, file, line)) from None
+    except (LookupError, ValueError):
+        raise InputError(f"There is no text encoding called {shorten(encoding)!r}.") from None
+    if codec.startswith("utf") or text.isascii():
+        return text, None
+    sample = " ".join(dict.fromkeys(word[0] for word in islice(_FOREIGN_WORD.finditer(text), 20)))
+    message = f"read as {codec}, which gives “{shorten(sample, 40)}”. Wrong? {advice}."
+    return text, Problem(message, file)
 
 
 def normalized(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:

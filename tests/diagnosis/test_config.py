@@ -1,6 +1,6 @@
 import pytest
 
-from pathjudge.config import Choices
+from pathjudge.config import Choices, read_text
 from pathjudge.diagnosis.config import load_config
 from pathjudge.errors import InputError
 
@@ -61,3 +61,9 @@ def test_faults_are_named_and_secrets_are_not_repeated(spec, cause):
     with pytest.raises(InputError, match=cause) as raised:
         load_config(None, Choices(models=[spec]))
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_prompt_in_a_code_page_is_announced(tmp_path, caplog):
+    (prompt := tmp_path / "prompt.txt").write_text("Näme it.", "cp1252")
+    assert read_text(prompt) == "Näme it."
+    assert "prompt.txt: read as cp1252, which gives “Näme”" in caplog.text

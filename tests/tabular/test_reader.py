@@ -83,17 +83,10 @@ SAVED = {
     **{f"line end {end!r}": delimited(lineterminator=end) for end in ("\r\n", "\r", "\r\r\n")},
     **{
         encoding: CLEAN.encode(encoding)
-        for encoding in [
-            "utf-8-sig",
-            "utf-16",
-            "utf-16-le",
-            "utf-16-be",
-            "utf-32",
-            "cp1252",
-            "mac-roman",
-            "cp850",
-        ]
+        for encoding in ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
     },
+    "padded with NUL": CLEAN.replace("NA", "NA" + "\0" * 30),
+    "ended as by DOS": CLEAN + "\x1a",
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
     "no-break spaces": CLEAN.replace(" ", "\u00a0"),
     "all quoted": delimited(quoting=csv.QUOTE_ALL),
@@ -127,11 +120,28 @@ def test_same_rows_however_saved(form):
     assert cells(SAVED[form]) == EXPECTED
 
 
+@pytest.mark.parametrize("english_rows", [0, 20, 10_000])
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("Paget’s disease – nipple, 5 µm", "Paget’s – µm"),
+        ("Hürthle, São Paulo, Côte d'Ivoire", "Hürthle São Côte"),
+        ("naïve B cells, 2 × 3 cm", "naïve ×"),
+        ("Málaga, Göteborg", "Málaga Göteborg"),
+    ],
+)
+def test_windows_1252_is_read_and_announced(text, shown, english_rows):
+    rows = [[n, "a.jpg", "Invasive ductal carcinoma", ""] for n in range(english_rows)]
+    table = read(delimited([HEADER, *rows, ["last", "a.jpg", text, ""]]).encode("cp1252"))
+    assert table.rows[-1].cells["diagnosis"] == text
+    assert f"cases.x: read as cp1252, which gives “{shown}”" in str(table.warnings[0])
+
+
 @pytest.mark.parametrize(
     ("encoding", "text"),
     [
-        ("cp1252", "Paget’s disease – nipple, 5 µm"),
-        ("cp1252", "Hürthle, São Paulo, Côte d'Ivoire"),
+        ("mac-roman", "Sézary syndrome"),
+        ("cp850", "Hürthle cell adenoma"),
         ("cp1250", "Rak płaskonabłonkowy żołądka"),
         ("cp1250", "Dlaždicobuněčný karcinom střeva"),
         ("cp1254", "Skuamöz hücreli karsinom, akciğer, kalın bağırsak"),
@@ -142,16 +152,43 @@ def test_same_rows_however_saved(form):
         ("cp949", "편평세포암종, 폐의 오른쪽 위엽에서 발견된 종양"),
     ],
 )
-def test_legacy_encodings_are_read_and_announced(encoding, text):
-    table = read(delimited([HEADER, ["1", "a.jpg", text, ""]]).encode(encoding))
-    assert table.rows[0].cells["diagnosis"] == text
-    assert "--encoding" in str(table.warnings[0])
+def test_another_code_page_asks_for_the_option_and_is_read_with_it(encoding, text):
+    data = delimited([HEADER, ["1", "a.jpg", text, ""]]).encode(encoding)
+    try:
+        said = read(data).warnings[0]
+    except InputError as error:
+        said = error
+    assert "--encoding" in str(said)
+    assert cells(data, encoding=encoding)[0]["diagnosis"] == text
 
 
-def test_an_encoding_that_could_be_two_is_asked_for():
-    data = delimited([HEADER, ["1", "a.jpg", "암종", ""]]).encode("cp949")
-    assert "“암종” (cp949) or" in refusal(data)
-    assert cells(data, encoding="cp949")[0]["diagnosis"] == "암종"
+def test_the_option_is_obeyed_even_for_utf8_and_its_result_is_shown():
+    table = read(CLEAN, encoding="cp1252")
+    assert table.rows[0].cells["diagnosis"].startswith("SÃ©zary")
+    assert "“SÃ©zary”" in str(table.warnings[0])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+def test_unicode_needs_no_notice(encoding):
+    assert read(CLEAN.encode(encoding)).warnings == []
+
+
+def test_ascii_that_is_padded_with_nul():
+    assert cells("id,image,diagnosis\n1,a,Lipoma" + "\0" * 30)[0]["diagnosis"] == "Lipoma"
+
+
+@pytest.mark.parametrize(
+    ("content", "encoding", "cause"),
+    [
+        (CLEAN.encode("cp1252"), "utf-8", "cases.x, row 2: this is not valid utf-8 text"),
+        (CLEAN.encode() + b"3,c,\x81", None, "cases.x, row 4: this is not valid Windows-1252"),
+        (CLEAN.encode("utf-16")[:-1], None, "this is not valid UTF-16 text"),
+        *((CLEAN, name, "no text encoding") for name in ("ansi?", "hex", "punycode", "a\0")),
+    ],
+    ids=lambda value: repr(value)[:20],
+)
+def test_what_cannot_be_decoded_is_refused(content, encoding, cause):
+    assert cause in refusal(content, encoding=encoding)
 
 
 @pytest.mark.parametrize(
@@ -203,10 +240,6 @@ def test_options_settle_what_is_ambiguous():
     assert cells(workbook([HEADER, ROWS[0]], [HEADER, ROWS[1]]), sheet="tab 2") == EXPECTED[1:]
     [row] = read("id,image,diagnosis,Site\n1,a,x,Lagos", columns={"site": ""}).rows
     assert ("site" in row.cells, row.extras) == (False, {"other_site": "Lagos"})
-
-
-def test_an_encoding_meant_for_another_file_does_not_garble_utf8():
-    assert cells(CLEAN, encoding="cp1252") == EXPECTED
 
 
 def test_prose_of_several_lines_is_one_cell():

@@ -30,9 +30,7 @@ KeyHeader = Annotated[
 ]
 Columns = Annotated[list[str] | None, option(TABLES, "COLUMN=HEADER", "As in diagnosis=Befund.")]
 Sheet = Annotated[str | None, option(TABLES, "NAME", "The sheet to read, where several qualify.")]
-Encoding = Annotated[
-    str | None, option(TABLES, "NAME", "Of a table that is not Unicode, as in cp1250.")
-]
+Encoding = Annotated[str | None, option(TABLES, "NAME", "Of every table given, as in cp1250.")]
 Rubric = Annotated[Path | None, option(ASKING, "FILE", "Your own rubric; see `pathjudge rubric`.")]
 MoreGeneral = Annotated[
     Level | None, option(ASKING, "VERDICT", "For a more general answer. Default partial.")

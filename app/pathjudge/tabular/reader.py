@@ -17,11 +17,10 @@ from pathjudge.tabular.columns import (
     match_header,
 )
 from pathjudge.tabular.delimited import read_delimited
-from pathjudge.tabular.encodings import decode
 from pathjudge.tabular.grid import PICTURE, Grid, check_count
 from pathjudge.tabular.header import NoHeaderError, find_header
 from pathjudge.tabular.records import read_records
-from pathjudge.text import shorten
+from pathjudge.text import decode, shorten
 
 PICTURES_UNREAD = (
     "Pictures inside a workbook are not read: save them as files, and write their names in the "
