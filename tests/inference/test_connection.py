@@ -5,16 +5,18 @@ import gzip
 import shutil
 import ssl
 import subprocess
+from base64 import b64encode
 
-import httpx
+import httpx2
 import pytest
 from aiohttp import web
+from httpx_aiohttp.httpx2 import AiohttpTransport
 from pydantic import ValidationError
 
 from pathjudge.inference.calls import CallError, EndpointError
-from pathjudge.inference.connection import proxy_for
 from pathjudge.inference.model import Model
 from pathjudge.inference.remote import RemoteModel
+from tests.support.postgres import free_port
 from tests.support.script import Script, ok
 from tests.support.standin import completion
 
@@ -32,7 +34,7 @@ def test_a_blank_a_second_ends_at_the_timeout():
             await asyncio.sleep(1)
             yield b" "
 
-    script = Script(lambda *_: httpx.Response(200, content=blanks()), timeout=10)
+    script = Script(lambda *_: httpx2.Response(200, content=blanks()), timeout=10)
     assert "no reply within 10 s" in str(script.result)
     assert script.times[1] < 11
 
@@ -45,7 +47,7 @@ def test_an_endless_reply_ends_at_the_size_limit():
             sent.append(chunk := b"x" * 2**16)
             yield chunk
 
-    script = Script(lambda *_: httpx.Response(200, content=endless()))
+    script = Script(lambda *_: httpx2.Response(200, content=endless()))
     assert isinstance(script.result, CallError)
     assert "larger than 4 MB" in str(script.result)
     assert len(sent) == 65
@@ -53,7 +55,7 @@ def test_an_endless_reply_ends_at_the_size_limit():
 
 def test_a_packed_reply_is_measured_unpacked():
     def packed(content):
-        return httpx.Response(
+        return httpx2.Response(
             200, content=gzip.compress(content), headers={"Content-Encoding": "gzip"}
         )
 
@@ -93,7 +95,7 @@ AZURE = "https://lab.invalid/openai/deployments/gpt"
 def test_azure_and_gateways(settings, url, headers, monkeypatch):
     monkeypatch.setenv("PATHJUDGE_API_KEY", "secret")
     seen = []
-    transport = httpx.MockTransport(lambda request: seen.append(request) or ok())
+    transport = httpx2.MockTransport(lambda request: seen.append(request) or ok())
     assert asyncio.run(ask(Model(name="gpt", **settings), transport)) == "Lipoma"
     assert seen[0].url == url
     assert {name: value for name, value in seen[0].headers.items() if "secret" in value} == headers
@@ -118,21 +120,72 @@ def test_no_other_query_is_stored(query):
         ("gpu:8000", "gpu:9000", False),
         ("other,*", "gpu", True),
         ("", "127.0.0.2", True),
+        ("", "localhost:8000", True),
+        ("", "[::1]:8000", True),
         ("", "gpu", False),
     ],
 )
 def test_what_goes_past_the_proxy(no_proxy, host, is_direct, monkeypatch):
     monkeypatch.setenv("HTTPS_PROXY", "proxy.invalid:8080")
     monkeypatch.setenv("NO_PROXY", no_proxy)
-    proxy = proxy_for(httpx.URL(f"https://{host}/v1"))
-    assert (proxy and str(proxy.url)) == (None if is_direct else "http://proxy.invalid:8080")
+    proxies = []
+
+    async def answer_unsent(transport, _):
+        proxies.append(transport.proxy and str(transport.proxy.url))
+        return ok()
+
+    monkeypatch.setattr(AiohttpTransport, "handle_async_request", answer_unsent)
+    asyncio.run(ask(Model(name="vlm", base_url=f"https://{host}/v1")))
+    assert proxies == [None if is_direct else "http://proxy.invalid:8080"]
 
 
-def test_a_proxy_that_cannot_be_used_is_named_without_its_password(monkeypatch):
-    monkeypatch.setenv("ALL_PROXY", "socks5://ana:secret@proxy.invalid")
+@pytest.mark.parametrize("variable", ["HTTP_PROXY", "ALL_PROXY"])
+def test_a_proxy_gets_its_password_and_the_server_its_key_whatever_netrc_holds(
+    variable, server, tmp_path, monkeypatch
+):
+    (netrc := tmp_path / ".netrc").write_text("default login bo password other\n")
+    netrc.chmod(0o600)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("NETRC", str(netrc))
+    monkeypatch.setenv("PATHJUDGE_API_KEY", "secret")
+    monkeypatch.setenv(variable, f"http://ana:pw@127.0.0.1:{server.port}")
+    server.models["vlm"] = "Lipoma"
+    for url in "http://gpu.invalid/v1", server.url:
+        assert asyncio.run(ask(Model(name="vlm", base_url=url))) == "Lipoma"
+    proxied, direct = ({k.lower(): v for k, v in call.headers.items()} for call in server.calls)
+    assert proxied["authorization"] == direct["authorization"] == "Bearer secret"
+    assert proxied["proxy-authorization"] == f"Basic {b64encode(b'ana:pw').decode()}"
+    assert "proxy-authorization" not in direct
+
+
+def test_no_cookie_is_sent_back(server):
+    def reply(_):
+        (response := completion("Lipoma")).set_cookie("session", "1")
+        return response
+
+    async def twice():
+        client = RemoteModel(Model(name="vlm", base_url=server.url))
+        for _ in range(2):
+            await client.complete(["Hello"])
+        await client.close()
+
+    server.models["vlm"] = reply
+    asyncio.run(twice())
+    assert "cookie" not in map(str.lower, server.calls[1].headers)
+
+
+@pytest.mark.parametrize("scheme", ["http", "socks5", "socks", "ftp"])
+def test_a_proxy_that_cannot_be_used_is_named_without_its_password(scheme, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", f"{scheme}://ana:secret@127.0.0.1:{free_port()}")
     with pytest.raises(EndpointError, match="ALL_PROXY must look like") as refused:
-        proxy_for(httpx.URL("http://gpu/v1"))
+        asyncio.run(ask(Model(name="vlm", base_url="http://gpu.invalid/v1", patience=0.01)))
     assert "secret" not in str(refused.value)
+
+
+def test_certificates_that_cannot_be_read_are_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+    with pytest.raises(EndpointError, match="SSL_CERT_FILE cannot be read"):
+        RemoteModel(Model(name="vlm", base_url="https://gpu.invalid/v1"))
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")

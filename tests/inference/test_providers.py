@@ -2,7 +2,7 @@
 
 import json
 
-import httpx
+import httpx2
 import pytest
 
 from pathjudge.inference.calls import CallError, EndpointError
@@ -20,7 +20,7 @@ def relayed(code, raw):
 
 
 def replying(status, body, **settings):
-    return Script(lambda *_: httpx.Response(status, json=body), **settings)
+    return Script(lambda *_: httpx2.Response(status, json=body), **settings)
 
 
 FILTERED = {
@@ -72,7 +72,7 @@ def test_a_filter_refuses_one_case_and_the_model_goes_on(provider):
 @pytest.mark.parametrize(
     "response",
     [
-        httpx.Response(403, text="<html>Blocked by the hospital's content filter</html>"),
+        httpx2.Response(403, text="<html>Blocked by the hospital's content filter</html>"),
         failed(503, "The content filter is unavailable"),
         failed(400, "The content filtering system is temporarily unavailable"),
         failed(403, "Your account was terminated for violating our content policy"),
@@ -111,7 +111,7 @@ def test_an_unknown_403_fails_one_case_once_the_key_has_worked():
 def test_a_failure_inside_a_200_is_asked_again_and_never_an_answer(body, cause):
     assert cause in str(always := replying(200, body).result)
     assert isinstance(always, CallError)
-    once = Script(lambda s, _: httpx.Response(200, json=body) if len(s.times) == 1 else ok())
+    once = Script(lambda s, _: httpx2.Response(200, json=body) if len(s.times) == 1 else ok())
     assert once.result.content == "Lipoma"
 
 
@@ -138,7 +138,7 @@ def test_each_way_to_say_finished(reason):
 )
 def test_a_429_inside_a_200_is_waited_out(body):
     script = Script(
-        lambda s, _: httpx.Response(200, json=body) if 1 < s.now < 60 else ok(), cases=300
+        lambda s, _: httpx2.Response(200, json=body) if 1 < s.now < 60 else ok(), cases=300
     )
     assert [result.content for result in script.results] == ["Lipoma"] * 300
 
@@ -165,7 +165,7 @@ def test_an_error_counts_as_it_would_with_its_usual_status(status, body, kind, c
 
 
 def refusing(name, status, body):
-    return lambda _, sent: httpx.Response(status, json=body) if name in sent else ok()
+    return lambda _, sent: httpx2.Response(status, json=body) if name in sent else ok()
 
 
 @pytest.mark.parametrize(

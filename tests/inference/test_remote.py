@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-import httpx
+import httpx2
 import pytest
 
 from pathjudge.inference.calls import CallError, EndpointError
@@ -15,7 +15,7 @@ from tests.support.script import Script, failed, ok
 
 
 def refuse(*_):
-    raise httpx.ConnectError("refused")
+    raise httpx2.ConnectError("refused")
 
 
 def test_sampling_is_always_sent():
@@ -28,7 +28,7 @@ def test_sampling_is_always_sent():
     "busy",
     [
         failed(429, **{"Retry-After": "20"}),
-        httpx.Response(429, json=[{"error": {"details": [{"retryDelay": "20s"}]}}]),
+        httpx2.Response(429, json=[{"error": {"details": [{"retryDelay": "20s"}]}}]),
     ],
 )
 def test_the_wait_asked_for_is_kept(busy):
@@ -44,12 +44,12 @@ def test_the_wait_asked_for_is_kept(busy):
         (lambda *_: failed(503), "busy"),
         (lambda *_: failed(429, **{"Retry-After": "86400"}), "asks for a wait of 86400 s"),
         (lambda *_: failed(429, "insufficient_quota"), "no quota left"),
-        (lambda *_: httpx.Response(401, json={"error": "Unauthorized"}), "set PATHJUDGE_API_KEY"),
+        (lambda *_: httpx2.Response(401, json={"error": "Unauthorized"}), "set PATHJUDGE_API_KEY"),
         (lambda *_: failed(404), "check the name and URL"),
         (lambda *_: failed(500), "the server failed"),
         (lambda *_: failed(400, "Something new"), "Something new"),
-        (lambda *_: httpx.Response(200, text="<html>Log in</html>"), "not a chat completion"),
-        (lambda *_: httpx.Response(307, headers={"Location": "/elsewhere"}), "redirects"),
+        (lambda *_: httpx2.Response(200, text="<html>Log in</html>"), "not a chat completion"),
+        (lambda *_: httpx2.Response(307, headers={"Location": "/elsewhere"}), "redirects"),
         (refuse, "is the server running?"),
     ],
 )
@@ -96,7 +96,7 @@ def test_one_failing_case_is_bounded_and_spares_the_rest(bad):
 @pytest.mark.parametrize(
     "reply",
     [
-        httpx.Response(413, text="<html>Request Entity Too Large</html>"),
+        httpx2.Response(413, text="<html>Request Entity Too Large</html>"),
         failed(400, "image exceeds 5 MB maximum"),
         failed(400, "This model's maximum context length is 2048 tokens."),
     ],
@@ -155,6 +155,6 @@ def test_replies_recorded_from_real_servers(recording, kind, words):
     if not path.exists():
         pytest.skip("the recordings are absent")
     recorded = json.loads(path.read_text())
-    result = Script(lambda *_: httpx.Response(recorded["status"], json=recorded["body"])).result
+    result = Script(lambda *_: httpx2.Response(recorded["status"], json=recorded["body"])).result
     assert isinstance(result, kind)
     assert words in str(result)

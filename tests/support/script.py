@@ -4,7 +4,7 @@ import asyncio
 import json
 import selectors
 
-import httpx
+import httpx2
 
 from pathjudge.inference.model import Model
 from pathjudge.inference.remote import RemoteModel
@@ -20,11 +20,11 @@ class Clock(selectors.DefaultSelector):
 
 def ok(content="Lipoma", finish_reason="stop"):
     choice = {"message": {"content": content}, "finish_reason": finish_reason}
-    return httpx.Response(200, json={"choices": [choice]})
+    return httpx2.Response(200, json={"choices": [choice]})
 
 
 def failed(status, message="failed", **headers):
-    return httpx.Response(status, json={"error": {"message": message}}, headers=headers)
+    return httpx2.Response(status, json={"error": {"message": message}}, headers=headers)
 
 
 class Script:
@@ -45,7 +45,7 @@ class Script:
         return self._clock.now
 
     async def _ask(self, model, cases):
-        client = RemoteModel(model, transport=httpx.MockTransport(self._handle))
+        client = RemoteModel(model, transport=httpx2.MockTransport(self._handle))
         calls = [client.complete([f"case {n}"], {"type": "object"}) for n in range(cases)]
         return await asyncio.gather(*calls, return_exceptions=True)
 

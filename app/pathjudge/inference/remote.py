@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
-import httpx
+import httpx2
 import pybase64
 
 from pathjudge.inference.calls import Message, Reply, Schema
@@ -56,7 +56,7 @@ class RemoteModel:
         model: Model,
         *,
         has_answered: bool = False,
-        transport: httpx.AsyncBaseTransport | None = None,
+        transport: httpx2.AsyncBaseTransport | None = None,
     ) -> None:
         self._model = model
         self._gate = Gate(model, has_answered=has_answered)
