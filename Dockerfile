@@ -1,9 +1,9 @@
 FROM python:3.12-slim AS build
 WORKDIR /src
-COPY pyproject.toml README.md ./
+COPY pyproject.toml requirements.lock README.md ./
 COPY app app
 COPY migrations migrations
-RUN python -m venv /opt/pathjudge && /opt/pathjudge/bin/pip install --no-cache-dir .
+RUN python -m venv /opt/pathjudge && /opt/pathjudge/bin/pip install --no-cache-dir -c requirements.lock .
 
 FROM python:3.12-slim
 RUN useradd --uid 10001 --create-home pathjudge && install -d -o pathjudge -m 700 /data

@@ -13,18 +13,20 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+# Given to pip as constraints, so that each command installs only the part of it that it needs.
+LOCK = "requirements.lock"
 
 
 def install(extras: str) -> None:
     """Skipped while nothing that decides the packages has changed."""
-    inputs = [(ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt")]
+    inputs = [(ROOT / name).read_bytes() for name in ("pyproject.toml", LOCK)]
     stamp = ENVIRONMENT / f"installed-{extras}"
     if stamp.exists() and stamp.read_bytes() == b"".join(inputs):
         return
     print(f"Installing pathjudge in {ENVIRONMENT}. This takes a few minutes.", file=sys.stderr)
     try:
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-        pip = [PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", "-c", "constraints.txt"]
+        pip = [PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", "-c", LOCK]
         subprocess.run([*pip, "-e", f".[{extras}]"], check=True, cwd=ROOT, stdout=sys.stderr)
     except subprocess.CalledProcessError:
         sys.exit("The installation failed. On Debian and Ubuntu it needs the package python3-venv.")
@@ -37,7 +39,7 @@ def main(arguments: list[str]) -> int:
     # Modules are compiled on first use, which spares minutes of installing, and must then be kept.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if arguments[:1] == ["test"]:
-        install("local,slides,dev")
+        install("dev,local,open-clip,slides,timm,torchvision")
         pytest = [PYTHON, "-m", "pytest", "-n", "4", "--dist", "worksteal"]
         return subprocess.call([*pytest, *arguments[1:]], cwd=ROOT)
     install("local,slides" if arguments[:1] == ["slides"] else "local")

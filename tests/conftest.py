@@ -19,6 +19,8 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
+pytest_plugins = ["pytester", "tests.support.skips"]
+
 
 def pytest_collection_modifyitems(items):
     """The survival tests mostly wait, so they start first and leave the cores to the others."""

@@ -9,7 +9,7 @@ import pytest
 from pathjudge.inference.calls import CallError, EndpointError
 from pathjudge.inference.model import Model
 from pathjudge.inference.remote import RemoteModel
-from tests.support.lab import SHARED
+from tests.support.lab import public_data
 from tests.support.postgres import free_port
 from tests.support.script import Script, failed, ok
 
@@ -151,10 +151,7 @@ def test_a_dead_port_through_the_real_transport(monkeypatch):
     ],
 )
 def test_replies_recorded_from_real_servers(recording, kind, words):
-    path = SHARED / "vllm" / f"{recording}.json"
-    if not path.exists():
-        pytest.skip("the recordings are absent")
-    recorded = json.loads(path.read_text())
+    recorded = json.loads(public_data(f"vllm/{recording}.json").read_text())
     result = Script(lambda *_: httpx2.Response(recorded["status"], json=recorded["body"])).result
     assert isinstance(result, kind)
     assert words in str(result)

@@ -18,7 +18,7 @@ from pathjudge.classifiers.patches.typos import misspelt
 from pathjudge.diagnosis.demo.evaluation import SAMPLE
 from pathjudge.errors import InputError
 from pathjudge.tabular.reader import TableOptions
-from tests.support.lab import SHARED
+from tests.support.lab import public_data
 
 SKIN = SAMPLE.with_name("skin-1.jpg")
 
@@ -35,8 +35,7 @@ def touched(root, *names):
 
 
 def test_every_name_of_breakhis(tmp_path, monkeypatch):
-    if not (index := SHARED / "data/patches/breakhis-index.csv").exists():
-        pytest.skip("the list of BreakHis's files is not here")
+    index = public_data("data/patches/breakhis-index.csv")
     rows = {row["file"]: row for row in csv.DictReader(index.read_text().splitlines())}
     monkeypatch.setattr("pathjudge.classifiers.patches.dataset._walk", lambda root: iter(rows))
     subtypes, groups = read(tmp_path), read(tmp_path, "breakhis-binary")

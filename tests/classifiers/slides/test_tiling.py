@@ -14,7 +14,7 @@ from pathjudge.classifiers.slides.heat_map import backdrop, heat_map
 from pathjudge.classifiers.slides.slide import open_slide
 from pathjudge.classifiers.slides.tissue import find_tissue
 from pathjudge.errors import InputError
-from tests.support.lab import SHARED
+from tests.support.lab import public_data
 from tests.support.slides import (
     PINK,
     PURPLE,
@@ -94,11 +94,11 @@ def test_jpeg_tiles_under_a_true_tag_keep_their_colours(tmp_path, jpeg):
         assert np.mean(slide.tile(0, 0, 48, 48), axis=(0, 1)) == pytest.approx(PINK, abs=3)
 
 
-@pytest.mark.skipif(not SHARED.is_dir(), reason="needs the real slides")
 def test_a_real_slide():
-    with open_slide(SHARED / "data/slides/CMU-1-Small-Region.svs") as slide:
+    path = public_data("data/slides/CMU-1-Small-Region.svs")
+    with open_slide(path) as slide:
         assert slide.stated_mpp() == 0.499
-    tiles = tiles_of(SHARED / "data/slides/CMU-1-Small-Region.svs", 224)
+    tiles = tiles_of(path, 224)
     assert {(5, 4), (4, 9), (4, 12)} <= tiles
     assert not {(1, 1), (1, 10), (8, 1)} & tiles
 
