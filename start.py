@@ -2,6 +2,7 @@
 
 python3 start.py demo     any pathjudge command, with the models that run in process
 python3 start.py test     the tests; further arguments go to pytest
+python3 start.py lint     ruff, mypy and import-linter
 """
 
 import os
@@ -15,6 +16,8 @@ ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 # Given to pip as constraints, so that each command installs only the part of it that it needs.
 LOCK = "requirements.lock"
+EVERYTHING = "dev,local,open-clip,slides,timm,torchvision"
+LINTERS = ("ruff check .", "ruff format --check .", "mypy", "lint-imports")
 
 
 def install(extras: str) -> None:
@@ -33,13 +36,20 @@ def install(extras: str) -> None:
     stamp.write_bytes(b"".join(inputs))
 
 
+def fails(program: str, *arguments: str) -> bool:
+    return subprocess.call([PYTHON.with_name(program), *arguments], cwd=ROOT) != 0
+
+
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("pathjudge needs Python 3.11 or newer.")
     # Modules are compiled on first use, which spares minutes of installing, and must then be kept.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    if arguments == ["lint"]:
+        install(EVERYTHING)
+        return sum(fails(*linter.split()) for linter in LINTERS)
     if arguments[:1] == ["test"]:
-        install("dev,local,open-clip,slides,timm,torchvision")
+        install(EVERYTHING)
         pytest = [PYTHON, "-m", "pytest", "-n", "4", "--dist", "worksteal"]
         return subprocess.call([*pytest, *arguments[1:]], cwd=ROOT)
     install("local,slides" if arguments[:1] == ["slides"] else "local")

@@ -3,8 +3,12 @@
 import os
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import pathjudge
 from tests.support.study import right_answer, write_study
@@ -23,6 +27,22 @@ def test_the_public_names():
     )
     for module in pathjudge, pathjudge.stats:
         assert all(getattr(module, name).__doc__ for name in module.__all__)
+
+
+def test_the_lock_meets_every_requirement():
+    """If this fails, run `uv pip compile pyproject.toml`."""
+    stated = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    project, uv = stated["project"], stated["tool"]["uv"]
+    extras = project["optional-dependencies"]
+    assert set(uv["pip"]["extra"]) == extras.keys() - {"vllm"}
+    wanted = project["dependencies"] + uv["constraint-dependencies"]
+    wanted += [line for extra in uv["pip"]["extra"] for line in extras[extra]]
+    lines = (ROOT / "requirements.lock").read_text("utf-8").splitlines()
+    pins = [line.split()[0].split("==") for line in lines if not line.startswith("#")]
+    for each in map(Requirement, wanted):
+        versions = [version for name, version in pins if name == canonicalize_name(each.name)]
+        assert versions or each.name == "pathjudge", each
+        assert all(version in each.specifier for version in versions), each
 
 
 def test_building_a_report_imports_nothing_heavy():

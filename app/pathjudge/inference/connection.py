@@ -44,7 +44,7 @@ class Connection:
             self._client = Httpx2AiohttpClient(
                 # Loading the certificates takes 40 ms, and plain HTTP has no use for them.
                 verify=self._url.scheme == "https" or self._has_proxy,
-                mounts=dict.fromkeys(_NEVER_PROXIED),
+                mounts=dict.fromkeys(_NEVER_PROXIED) if self._has_proxy else None,
                 limits=httpx2.Limits(max_connections=None, keepalive_expiry=_KEEP_ALIVE_SECONDS),
                 timeout=httpx2.Timeout(None, connect=10),
                 transport=transport,
