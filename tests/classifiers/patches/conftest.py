@@ -14,7 +14,7 @@ def folder(lab):
 def patches(lab, folder, monkeypatch):
     """The command on the folder. What it wrote to predictions.csv is under ``rows``."""
     # The intervals have tests of their own.
-    for module in "stats.classification", "stats.calibration", "reports.classifiers.measure":
+    for module in "stats.classification", "stats.calibration", "classifiers.report.measure":
         monkeypatch.setattr(f"pathjudge.{module}.DRAWS", 200)
 
     def run(*more, source=folder):
