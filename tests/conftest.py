@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -19,12 +20,17 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
-pytest_plugins = ["pytester", "tests.support.skips"]
+pytest_plugins = ["pytester", "tests.support.skips", "tests.support.slow"]
 
 
 def pytest_collection_modifyitems(items):
     """The survival tests mostly wait, so they start first and leave the cores to the others."""
     items.sort(key=lambda item: item.path.name != "test_survival.py")
+
+
+def pytest_collection_finish():
+    """Otherwise every full collection of garbage walks through torch and all that was imported."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

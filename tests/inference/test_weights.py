@@ -1,6 +1,8 @@
 """Generative models in process, as tiny networks with random weights."""
 
 import json
+import subprocess
+import sys
 from threading import Event
 
 import pytest
@@ -128,7 +130,7 @@ def test_markers_stay_in_a_reply_and_other_special_tokens_go(tmp_path):
     assert (found.content, found.finish_reason) == ("".join(MARKERS) + "A", "stop")
 
 
-def test_a_model_that_needs_torchvision_loads_or_names_the_extra(tmp_path):
+def test_a_model_that_needs_torchvision_loads_with_it_and_else_names_the_extra(tmp_path):
     config = transformers.Qwen2_5_VLConfig(
         text_config=TEXT
         | {"rope_parameters": {"rope_type": "default", "mrope_section": [2, 1, 1]}},
@@ -140,8 +142,12 @@ def test_a_model_that_needs_torchvision_loads_or_names_the_extra(tmp_path):
     (tmp_path / "preprocessor_config.json").write_text(
         '{"image_processor_type": "Qwen2VLImageProcessor"}'
     )
-    if transformers.utils.is_torchvision_available():
-        assert reply(tmp_path, extra={"min_new_tokens": 12}).completion_tokens == 12
-    else:
-        with pytest.raises(ImportError, match="install pathjudge with the extra `torchvision`"):
-            reply(tmp_path)
+    script = (
+        "import sys; sys.modules['torchvision'] = None; import transformers; "
+        "from pathjudge.inference.checkpoints import load_processor; "
+        "load_processor(transformers.AutoProcessor, pretrained_model_name_or_path=sys.argv[1])"
+    )
+    without = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True)
+    assert b"install pathjudge with the extra `torchvision`" in without.stderr
+    pytest.importorskip("torchvision")
+    assert reply(tmp_path, extra={"min_new_tokens": 12}).completion_tokens == 12
