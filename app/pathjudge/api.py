@@ -12,8 +12,9 @@ from pathjudge.db.database import Database
 from pathjudge.diagnosis.config import load_config
 from pathjudge.diagnosis.report.rebuild import rebuild_report
 from pathjudge.diagnosis.report.schema import Report
+from pathjudge.diagnosis.report.sections.record import reuse_notice
 from pathjudge.diagnosis.results.analysis import Analysis, read_analysis
-from pathjudge.diagnosis.results.progress import RunProgress
+from pathjudge.observer import Tallies, in_words
 from pathjudge.settings import load_settings
 from pathjudge.tabular.reader import Table, TableOptions
 
@@ -45,17 +46,29 @@ def evaluate(
 ) -> Report:
     """Ask the models about each case, judge the answers, and return the report.
 
-    A model or judge is ``"NAME@BASE_URL"``, ``"hf:REPO_OR_FOLDER"``, or a mapping of its settings
-    as in a config file. With ``out``, the report is written there with every figure and table.
+    It blocks until the run is over, and may be called where an event loop is running.
     Unresolved outcomes raise nothing: see ``Report.unresolved``, and call again to retry them.
 
-    It blocks until the run is over, and may be called where an event loop is running.
+    Args:
+        cases: A table of cases, or a zip that holds one with its images.
+        models: Each is ``"NAME@BASE_URL"``, ``"hf:REPO_OR_FOLDER"``, ``"py:MODULE:FUNCTION"``, a
+            ``function(messages) -> str``, or a mapping of settings with one of these as ``name``.
+        judges: Likewise, or ``"offline"``. A function takes the keywords ``reference``, ``answer``
+            and ``question``, and returns ``"correct"``, ``"partial"`` or ``"incorrect"``.
+        out: A folder for the report, with every figure and table.
+
+    The other arguments are the options of ``pathjudge eval`` with the same names.
+
+    Example:
+        >>> mine = {"name": lambda messages: "Lipoma", "label": "baseline", "revision": "1"}
+        >>> evaluate("cases.csv", models=mine, judges="offline").ranked()[0].name
+        'baseline'
     """
     from pathjudge.diagnosis import evaluate as operation
 
     choices = Choices(
-        models=[models] if isinstance(models, str | Mapping) else models,
-        judges=[judges] if isinstance(judges, str | Mapping) else judges,
+        models=_several(models),
+        judges=_several(judges),
         rubric=rubric,
         columns=columns or {},
         analysis=_analysis(analysis).stated,
@@ -74,7 +87,10 @@ def evaluate(
         exports=True,
     )
     with _ONE_AT_A_TIME, Database(load_settings()) as db:
-        return operation.evaluate(db, evaluation, _Log())
+        found = operation.evaluate(db, evaluation, _Log())
+    for notice in reuse_notice(found, found.run):
+        log.warning("%s", notice)
+    return found
 
 
 def report(
@@ -89,6 +105,10 @@ def report(
         return rebuild_report(db, [run, *more_runs], analysis=changes, out=_path(out))
 
 
+def _several(specs: Spec | Sequence[Spec]) -> Sequence[Spec]:
+    return [specs] if isinstance(specs, str | Mapping) or callable(specs) else specs
+
+
 def _analysis(stated: Analysis | Mapping[str, Any] | None) -> Analysis:
     return stated if isinstance(stated, Analysis) else read_analysis(stated or {})
 
@@ -101,10 +121,13 @@ class _Log:
     def read(self, table: Table) -> None:
         log.info("Read %s rows from %s: %s", len(table.rows), table.place, table.headers)
         for warning in table.warnings:
-            log.warning("%s", warning)
+            self.warn(warning)
 
     def note(self, message: str) -> None:
-        log.log(logging.WARNING if message.startswith("Warning") else logging.INFO, "%s", message)
+        log.info("%s", message)
 
-    def progress(self, progress: RunProgress) -> None:
-        log.info("%s", ", ".join(f"{e.name} {e.done}/{e.total}" for e in progress.progress))
+    def warn(self, message: object) -> None:
+        log.warning("%s", message)
+
+    def count(self, counts: Tallies, *, is_last: bool = False) -> None:
+        log.info("%s", in_words(counts))

@@ -21,22 +21,17 @@ from rich.table import Table as Grid
 
 from pathjudge.cli.console import INTERRUPTED, messages, say, stop_on_terminate
 from pathjudge.db.database import Database
-from pathjudge.db.states import ACTIVE_RUN, LaneRole
-from pathjudge.diagnosis.report import notices
-from pathjudge.diagnosis.report.findings_schema import Cell
 from pathjudge.diagnosis.report.schema import Report
-from pathjudge.diagnosis.report.tables import replies_table
-from pathjudge.diagnosis.results.progress import RunProgress
-from pathjudge.render import wording
+from pathjudge.diagnosis.report.sections import parts, said
+from pathjudge.diagnosis.report.sections.outcomes import incomplete_notice
+from pathjudge.observer import Tallies, in_words
 from pathjudge.render.table import ResultTable
-from pathjudge.scale import Outcome
 from pathjudge.settings import load_settings
 from pathjudge.tabular.reader import Table
 from pathjudge.text import plural, printable
 
 _MOST_WARNINGS = 30
 _LOG_LINE_SECONDS = 30
-_BREAKDOWNS = ("region", "organ")
 
 
 class Terminal:
@@ -53,7 +48,6 @@ class Terminal:
             disable=not messages().is_terminal,
         )
         self._tasks: dict[str, TaskID] = {}
-        self._told: set[str] = set()
         self._logged = time.monotonic()
 
     def __enter__(self) -> Self:
@@ -70,41 +64,28 @@ class Terminal:
         if table.extra_headers:
             say(f"  {'other':<10} <- {', '.join(table.extra_headers.values())}")
         for warning in table.warnings[:_MOST_WARNINGS]:
-            say(f"Warning: {warning}", style="yellow")
+            self.warn(warning)
         if len(table.warnings) > _MOST_WARNINGS:
             say(f"… and {len(table.warnings) - _MOST_WARNINGS:,} more warnings.", style="yellow")
 
     def note(self, message: str) -> None:
         say(message)
 
-    def progress(self, progress: RunProgress) -> None:
-        if not self._tasks:
-            self._bars.start()
-        counts = []
-        for lane in progress.progress:
-            label = f"judge {lane.name}" if lane.role == LaneRole.JUDGE else lane.name
-            if label not in self._tasks:
-                self._tasks[label] = self._bars.add_task(label)
-            self._bars.update(self._tasks[label], completed=lane.done, total=lane.total)
-            counts.append(f"{label} {lane.done}/{lane.total}")
-            if lane.note and label not in self._told:
-                self._told.add(label)
-                say(f"{label} stopped: {lane.note}", style="red")
-        self._bars.refresh()
-        due = time.monotonic() - self._logged > _LOG_LINE_SECONDS
-        if not messages().is_terminal and (due or progress.status not in ACTIVE_RUN):
-            self._logged = time.monotonic()
-            say(", ".join(counts))
+    def warn(self, message: object) -> None:
+        say(f"Warning: {message}", style="yellow")
 
-    def count(self, label: str, done: int, total: int) -> None:
+    def count(self, counts: Tallies, *, is_last: bool = False) -> None:
         if not self._tasks:
             self._bars.start()
-        if label not in self._tasks:
-            self._tasks[label] = self._bars.add_task(printable(label))
-        self._bars.update(self._tasks[label], completed=done, total=total, refresh=True)
-        if not messages().is_terminal and time.monotonic() - self._logged > _LOG_LINE_SECONDS:
+        for label, (done, total) in counts.items():
+            if label not in self._tasks:
+                self._tasks[label] = self._bars.add_task(printable(label))
+            self._bars.update(self._tasks[label], completed=done, total=total)
+        self._bars.refresh()
+        due = is_last or time.monotonic() - self._logged > _LOG_LINE_SECONDS
+        if due and not messages().is_terminal:
             self._logged = time.monotonic()
-            say(f"{label} {done}/{total}")
+            say(in_words(counts))
 
 
 @contextmanager
@@ -124,18 +105,13 @@ def working(*, fresh: bool, resumes: bool = True) -> Iterator[tuple[Database, Te
 
 def show_table(table: ResultTable) -> None:
     columns, rows = table.texts()
-    grid = _grid(*(column.title for column in columns))
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for at, column in enumerate(columns):
+        grid.add_column(column.title, justify="right" if at else "left", no_wrap=True)
     for row in rows:
         grid.add_row(*map(printable, row))
-    print(f"\n{table.title}")
-    _show(grid)
-
-
-def _results() -> Console:
-    return Console(markup=False, emoji=False, highlight=False)
-
-
-def _show(grid: Grid) -> None:
+    if table.title:
+        print(f"\n{table.title}")
     out = _results()
     # A figure that is cut to fit is a wrong figure; let the terminal wrap instead.
     needed = out.measure(grid, options=out.options.update(max_width=10_000)).maximum
@@ -143,55 +119,21 @@ def _show(grid: Grid) -> None:
     out.print(grid, "")
 
 
+def _results() -> Console:
+    return Console(markup=False, emoji=False, highlight=False)
+
+
 def show_report(report: Report) -> None:
     out = _results()
     for alarm in report.plausibility.alarms:
         out.print(f"Warning: {printable(alarm)}", style="bold red", soft_wrap=True)
-    if notice := notices.incomplete_notice(report):
+    if notice := incomplete_notice(report):
         out.print(notice, style="bold red", soft_wrap=True)
         for each in report.unresolved:
             line = f"  {each.model}, {plural(each.count, 'case')}: {each.cause}"
             out.print(printable(line), soft_wrap=True)
-    show_table(replies_table(report))
-    _show(_leaderboard(report))
-    for attribute in _BREAKDOWNS:
-        if attribute in report.models[0].by:
-            _show(_breakdown(report, attribute))
-    closing = notices.withheld_notice(report), notices.reuse_notice(report)
-    for line in filter(None, [*report.summary, *report.lesser_warnings(), *closing]):
+    for part in parts("terminal"):
+        for table in part.make(report):
+            show_table(table)
+    for line in [*report.summary, *report.lesser_warnings(), *said(report, "closing")]:
         out.print(printable(line), soft_wrap=True)
-
-
-def _grid(first: str, *others: str) -> Grid:
-    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    grid.add_column(first, no_wrap=True)
-    for header in others:
-        grid.add_column(header, justify="right", no_wrap=True)
-    return grid
-
-
-def _leaderboard(report: Report) -> Grid:
-    first = ["corrected", "95% interval"] if report.ranked()[0].is_corrected else []
-    grid = _grid("model", *first, "judge-scored", "95% interval", "ties", *Outcome)
-    for model in report.ranked():
-        counts = [str(getattr(model.counts, outcome)) for outcome in Outcome]
-        figures = [notices.judge_scored(model), wording.interval(model.accuracy)]
-        if first and model.corrected:
-            figures[:0] = wording.percent(model.corrected.value), wording.interval(model.corrected)
-        grid.add_row(model.name, *figures, model.ties, *counts)
-    return grid
-
-
-def _breakdown(report: Report, attribute: str) -> Grid:
-    models = report.ranked()
-    grid = _grid(f"{attribute} (judge-scored)", "cases", *(model.name for model in models))
-
-    def shown(cell: Cell) -> str:
-        open_ = f" ({cell.unresolved} unresolved)" if cell.unresolved else ""
-        return wording.percent(cell.accuracy.value) + open_
-
-    for value, first in models[0].by[attribute].items():
-        grid.add_row(
-            printable(value), str(first.n), *(shown(m.by[attribute][value]) for m in models)
-        )
-    return grid

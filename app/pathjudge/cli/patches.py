@@ -38,7 +38,8 @@ def patches(
         option(
             _MODELS,
             "M",
-            "hf:REPO_OR_FOLDER, open_clip:REPO_OR_FOLDER or NAME@BASE_URL. Repeat for more.",
+            "hf:REPO_OR_FOLDER, open_clip:REPO_OR_FOLDER, NAME@BASE_URL or py:MODULE:FUNCTION. "
+            "Repeat for more.",
         ),
     ] = None,
     preset: Preset = None,
@@ -96,9 +97,10 @@ def patches(
 ) -> None:
     """Zero-shot classification of labelled patches: accuracy, calibration and robustness."""
     from pathjudge.classifiers import score as benchmarks
-    from pathjudge.classifiers.patches.benchmark import PatchPlan, benchmark_patches, patch_models
+    from pathjudge.classifiers.patches.benchmark import benchmark_patches, patch_models
     from pathjudge.classifiers.patches.dataset import read_dataset
     from pathjudge.classifiers.patches.robustness import parse_changes
+    from pathjudge.classifiers.patches.study import PatchPlan
     from pathjudge.classifiers.report.files import claim_for_benchmark
     from pathjudge.cli.display import working
     from pathjudge.config import Choices

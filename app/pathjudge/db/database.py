@@ -1,9 +1,7 @@
 """Open the database, and hand out transactions."""
 
-import logging
 import sqlite3
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
 from typing import Any, Self, TypeVar
@@ -29,12 +27,12 @@ from sqlalchemy.orm import Session
 
 from pathjudge.db.migrate import migrate
 from pathjudge.db.tables import Base
-from pathjudge.errors import StorageError
+from pathjudge.errors import NotFoundError, StorageError
 from pathjudge.settings import Settings
 from pathjudge.text import shorten
 
 T = TypeVar("T")
-log = logging.getLogger(__name__)
+Row = TypeVar("Row", bound=Base)
 
 # Importing a large dataset holds SQLite's one write lock for many seconds.
 _SQLITE_WAIT_SECONDS = 120
@@ -138,20 +136,12 @@ class Database:
             migrate(session.connection())
 
 
-def patiently(work: Callable[[], T], *, seconds: float) -> T:
-    """Repeat a transaction while the database is away, for up to ``seconds``."""
-    deadline = time.monotonic() + seconds
-    warned = False
-    while True:
-        try:
-            return work()
-        except StorageError as error:
-            if time.monotonic() >= deadline:
-                raise
-            if not warned:
-                log.warning("%s. Trying again.", error)
-            warned = True
-            time.sleep(1)
+def get_row(session: Session, table: type[Row], id_: int, noun: str, *, lock: bool = False) -> Row:
+    """The lock keeps out others who lock it, and not those who add rows that refer to it."""
+    row = session.get(table, id_, with_for_update={"key_share": True} if lock else None)
+    if row is None:
+        raise NotFoundError(f"There is no {noun} {id_}.")
+    return row
 
 
 def insert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:

@@ -1,11 +1,11 @@
 """Train every model of a task, and turn its predictions into results by slide and by patient."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from pathjudge.classifiers.slides.cohort import made_by, usual_cut
+from pathjudge.classifiers.slides.cohort import made_by
 from pathjudge.classifiers.slides.crossvalidation import cross_validate
 from pathjudge.classifiers.slides.fitting import Examples
 from pathjudge.classifiers.slides.pairs import pair_weights
@@ -14,6 +14,7 @@ from pathjudge.classifiers.slides.recipe import Pooling, Recipe
 from pathjudge.classifiers.slides.saved import Card, model_bytes
 from pathjudge.classifiers.slides.study import Arm, SlideStudy
 from pathjudge.classifiers.task import Classifier, Predictions, Task
+from pathjudge.observer import Count
 from pathjudge.stats.arrays import Floats
 
 
@@ -35,35 +36,32 @@ class Fitted:
         return f"{self.arm.task.slug}-{self.pooling}"
 
 
-def fit(
-    study: SlideStudy, arm: Arm, pooling: Pooling, recipe: Recipe, progress: Callable[[int], None]
-) -> Fitted:
-    """``progress`` is told how many folds are done."""
+def fit(study: SlideStudy, arm: Arm, pooling: Pooling, recipe: Recipe, count: Count) -> Fitted:
     bags, weights = [member.bag for member in arm.members], pair_weights(arm.task, study.pairs)
     examples = Examples(bags, arm.labels, arm.patients, weights)
     probabilities: dict[int, Floats] = {}
     attention: dict[int, Floats] = {}
     trained = []
-    progress(0)
+    label = f"{arm.task.name}, {pooling}"
+    count({label: (0, len(arm.folds))})
     for done, result in enumerate(cross_validate(examples, arm.folds, pooling, recipe, study.seed)):
         probabilities |= result.probabilities
         attention |= {} if pooling is Pooling.MEAN else result.attention
         trained += result.trained
-        progress(done + 1)
-    files = [member.file for member in arm.members]
+        count({label: (done + 1, len(arm.folds))})
     known = frozenset().union(*(fold.train | fold.validation for fold in arm.folds))
-    encoder, embedding = made_by(files)
+    made = made_by(arm.members)
     card = Card(
         task=arm.task.name,
         classes=list(arm.task.classes),
         class_of={label: arm.task.classes[at] for label, at in arm.task.class_of.items()},
         pooling=pooling,
-        features=files[0].width,
+        features=made.width,
         width=recipe.width,
         networks=len(trained),
-        encoder=encoder,
-        embedding=embedding,
-        cut=usual_cut(files),
+        encoder=made.encoder,
+        embedding=made.embedding,
+        cut=made.cut,
         slides=[member.file.identity for member in arm.members if member.entry.patient in known],
     )
     saved = model_bytes(card, [each.network for each in trained])

@@ -14,12 +14,12 @@ from pathjudge.db.tables import Audit, Lane, LaneVerdict, Verdict
 from pathjudge.diagnosis.audits.labels import Label, Source, labels, ungraded
 from pathjudge.diagnosis.frozen import lane_model
 from pathjudge.diagnosis.judging.jury import jury_verdict
+from pathjudge.diagnosis.judging.kinds import judge_kind
 from pathjudge.diagnosis.judging.prompt import rubric_version
 from pathjudge.diagnosis.judging.rubric import parse_rubric
-from pathjudge.diagnosis.report.agreement import agreement_figures
-from pathjudge.diagnosis.report.agreement_schema import AgreementFigures
-from pathjudge.diagnosis.report.caveats import of_judges
-from pathjudge.diagnosis.report.plausibility import served_judges
+from pathjudge.diagnosis.report.sections.agreement import AgreementFigures, agreement_figures
+from pathjudge.diagnosis.report.sections.caveats import of_judges
+from pathjudge.diagnosis.report.sections.plausibility import served_judges
 from pathjudge.diagnosis.results.answers import JudgedAnswer, read_answers
 from pathjudge.diagnosis.results.outcomes import load_outcomes
 from pathjudge.inference.identity import mistaken_models
@@ -104,7 +104,7 @@ def build_audit(db: Database, audit: Audit) -> AuditReport:
     answers = read_answers(db, outcomes, [(label.position, label.model) for label in labelled])
     pairs = [_Pair(*pair) for pair in zip(labelled, answers, strict=True)]
     # All are held to the same answers, or their figures could not be compared.
-    has_offline = any(lane_model(lane).is_offline for lane in outcomes.judges)
+    has_offline = any(judge_kind(lane_model(lane)).is_tuned_on_probes for lane in outcomes.judges)
     fair = [p for p in pairs if not (p.label.tuning or (has_offline and p.label.tuned_offline))]
     tuning = len(pairs) - len(fair)
     judges = [_judge(lane, at, fair, tuning, costs[at]) for at, lane in enumerate(outcomes.judges)]
@@ -148,34 +148,25 @@ def _verdict(pair: _Pair, judges: int) -> Level | None:
     return jury_verdict([_vote(pair.answer, at) for at in range(judges)])
 
 
-def _cost(session: Session, lane: Lane) -> Sequence[Any]:
-    return session.execute(
-        select(
-            func.count(),
-            func.count().filter(LaneVerdict.reused),
-            func.sum(Verdict.seconds),
-            func.sum(Verdict.prompt_tokens),
-            func.sum(Verdict.completion_tokens),
-            func.min(Verdict.error),
-        )
-        .join_from(LaneVerdict, Verdict)
-        .where(LaneVerdict.lane_id == lane.id)
-    ).one()
+def _cost(session: Session, lane: Lane) -> dict[str, Any]:
+    summed = Verdict.seconds, Verdict.prompt_tokens, Verdict.completion_tokens
+    query = select(
+        func.count().label("calls"),
+        func.count().filter(LaneVerdict.reused).label("reused"),
+        *(func.coalesce(func.sum(column), 0).label(column.key) for column in summed),
+        func.min(Verdict.error).label("error"),
+    ).join_from(LaneVerdict, Verdict)
+    cost = session.execute(query.where(LaneVerdict.lane_id == lane.id)).one()
+    return cost._asdict() | {"error": lane.error or cost.error}
 
 
 def _judge(
-    lane: Lane, at: int, pairs: Sequence[_Pair], tuning: int, cost: Sequence[Any]
+    lane: Lane, at: int, pairs: Sequence[_Pair], tuning: int, cost: dict[str, Any]
 ) -> JudgeAudit:
     votes = [_vote(pair.answer, at) for pair in pairs]
-    calls, reused, seconds, sent, received, error = cost
     return JudgeAudit(
         **dict(_agreed(lane.name, pairs, votes, tuning)),
-        calls=calls,
-        reused=reused,
-        seconds=seconds or 0,
-        prompt_tokens=sent or 0,
-        completion_tokens=received or 0,
-        error=lane.error or error,
+        **cost,
         disagreements=[
             Miss(
                 id=answer.case_id,
