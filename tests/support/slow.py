@@ -2,10 +2,11 @@
 
 import pytest
 
-# They import torch, start processes or a browser, or work at full size.
+# They import torch, start processes or a browser, or make many or large runs.
 MODULES = (
     "classifiers/patches/test_zero_shot.py",
     "classifiers/slides/test_*.py",
+    "cli/test_functions.py",
     "cli/test_study.py",
     "db/test_database.py",
     "diagnosis/report/test_exports.py",
