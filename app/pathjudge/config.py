@@ -1,6 +1,7 @@
 """Which models are called, and how: from a config file and the options that go with it."""
 
 import json
+import logging
 import os
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -17,8 +18,9 @@ from pathjudge.inference.functions import Function
 from pathjudge.inference.model import Model, validation_messages
 from pathjudge.inference.specs import build_model, parse_model
 from pathjudge.scale import Level
-from pathjudge.tabular.encodings import decode
-from pathjudge.text import tidy
+from pathjudge.text import decode, tidy
+
+log = logging.getLogger(__name__)
 
 Spec = str | Function | Mapping[str, Any]
 """A name as on the command line, a function, or settings by name."""
@@ -123,7 +125,10 @@ def _decoded(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(Problem(f"cannot be read: {error.strerror}", str(path))) from None
-    return tidy(decode(data, path.name)[0])
+    text, notice = decode(data, path.name)
+    if notice:
+        log.warning("Warning: %s", notice)
+    return tidy(text)
 
 
 def read_config(path: Path | None, shape: type[Shape]) -> Shape:
