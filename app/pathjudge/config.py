@@ -76,7 +76,7 @@ def build_models(
         own = _settings_of(spec)
         if is_judge and (misplaced := [name for name in _NOT_FOR_JUDGES if name in own]):
             message = f"a judge has no {misplaced[0]}; what it is told is the rubric"
-            raise InputError(Problem(message, path.name if path and in_file else None))
+            raise InputError(message, path.name if path and in_file else None)
         given = choices.judge_settings if is_judge else choices.settings
         said = {name: value for name, value in given.items() if value is not None}
         settings: dict[str, Any] = {}
@@ -116,7 +116,7 @@ def read_text(path: Path) -> str:
     text = _decoded(path)
     if not text or len(text) > limits.TEXT_CHARACTERS:
         message = f"the file must hold from 1 to {limits.TEXT_CHARACTERS:,} characters"
-        raise InputError(Problem(message, path.name))
+        raise InputError(message, path.name)
     return text
 
 
@@ -124,7 +124,7 @@ def _decoded(path: Path) -> str:
     try:
         data = path.read_bytes()
     except OSError as error:
-        raise InputError(Problem(f"cannot be read: {error.strerror}", str(path))) from None
+        raise InputError(f"cannot be read: {error.strerror}", str(path)) from None
     text, notice = decode(data, path.name)
     if notice:
         log.warning("Warning: %s", notice)
@@ -138,7 +138,7 @@ def read_config(path: Path | None, shape: type[Shape]) -> Shape:
     try:
         content = json.loads(text) if text.startswith("{") else tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(Problem(f"not valid TOML or JSON: {error}", path.name)) from None
+        raise InputError(f"not valid TOML or JSON: {error}", path.name) from None
     if "format" in content and isinstance(content.get("run"), dict):
         # A report.json carries the config of its run.
         content = content["run"].get("config")

@@ -66,12 +66,16 @@ class InputError(PathjudgeError):
     ``problems`` holds every fault. The text states many faults of one kind once.
     """
 
-    def __init__(self, problems: str | Problem | Iterable[Problem]) -> None:
-        if isinstance(problems, str):
-            problems = Problem(problems)
-        if isinstance(problems, Problem):
-            problems = [problems]
-        self.problems = sorted(problems, key=lambda problem: (problem.file or "", problem.row or 0))
+    def __init__(
+        self,
+        problems: str | Problem | Iterable[str | Problem],
+        file: str | None = None,
+        row: int | None = None,
+    ) -> None:
+        """``file`` and ``row`` are the place of the faults that are given as plain messages."""
+        given = [problems] if isinstance(problems, str | Problem) else problems
+        placed = (Problem(each, file, row) if isinstance(each, str) else each for each in given)
+        self.problems = sorted(placed, key=lambda problem: (problem.file or "", problem.row or 0))
         super().__init__("\n".join(map(str, folded(self.problems))))
 
 

@@ -40,7 +40,7 @@ def decode(data: bytes, file: str, encoding: str | None = None) -> tuple[str, Pr
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         message = f"this is not valid {encoding} text. {advice}."
-        raise InputError(Problem(message, file, line)) from None
+        raise InputError(message, file, line) from None
     except (LookupError, ValueError):
         raise InputError(f"There is no text encoding called {shorten(encoding)!r}.") from None
     if codec.startswith("utf") or text.isascii():

@@ -15,7 +15,7 @@ from sqlalchemy.pool import StaticPool
 from pathjudge.db.database import Database
 from pathjudge.db.migrate import HEAD, migrate, stored_format
 from pathjudge.db.tables import Base, Benchmark, BenchmarkFile, Image, WorkerProcess
-from pathjudge.errors import ConflictError, InputError, Problem
+from pathjudge.errors import ConflictError, InputError
 
 _ROWS_AT_ONCE, _LARGE_ROWS_AT_ONCE = 1000, 16
 _LARGE = {each.__tablename__ for each in (Image, Benchmark, BenchmarkFile)}
@@ -24,7 +24,7 @@ _LARGE = {each.__tablename__ for each in (Image, Benchmark, BenchmarkFile)}
 def back_up(db: Database, path: Path) -> int:
     """One moment of the database, while work goes on. Returns the number of rows."""
     if path.exists():
-        raise InputError(Problem("exists, and is never overwritten", str(path)))
+        raise InputError("exists, and is never overwritten", str(path))
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     with _failures_of(path):
         try:
@@ -43,7 +43,7 @@ def restore(db: Database, path: Path, stop_work: Callable[[Session], None]) -> i
     with _failures_of(path), ExitStack() as stack:
         source = stack.enter_context(_opened(path, "ro"))
         if (found := stored_format(source)) is None:
-            raise InputError(Problem("this is not a pathjudge backup", str(path)))
+            raise InputError("this is not a pathjudge backup", str(path))
         if found != HEAD:
             # A backup is only ever read, so a copy of it is upgraded.
             copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "backup.db"
@@ -109,4 +109,4 @@ def _failures_of(path: Path) -> Iterator[None]:
         cause = (
             getattr(error, "strerror", None) or str(getattr(error, "orig", error)).split("\n")[0]
         )
-        raise InputError(Problem(cause, str(path))) from None
+        raise InputError(cause, str(path)) from None

@@ -13,7 +13,7 @@ import numpy as np
 from pathjudge import limits
 from pathjudge.classifiers.probabilities import PATTERN, PREFIX, read_probabilities
 from pathjudge.classifiers.task import Classifier, Predictions, Task, task_titles
-from pathjudge.errors import InputError, Problem
+from pathjudge.errors import InputError
 from pathjudge.stats.arrays import Flags, Floats
 from pathjudge.stats.classification import NO_CLASS
 from pathjudge.tabular.columns import Column, attribute_name, check_overrides
@@ -104,13 +104,13 @@ def chosen_attributes(tables: Sequence[Table], by: Sequence[str]) -> list[str]:
     present = {name for table in tables for name in table.extra_headers}
     for name in by:
         if attribute_name(name) not in present:
-            raise InputError(Problem(f"has no other column {shorten(name)!r}", tables[0].place))
+            raise InputError(f"has no other column {shorten(name)!r}", tables[0].place)
     chosen = list(dict.fromkeys([*map(attribute_name, by), *({MAGNIFICATION} & present)]))
     for name in chosen:
         values = {row.extras.get(name, "") for table in tables for row in table.rows}
         if len(set(map(group_key, values))) > limits.GROUPS:
             message = f"{name} has more than {limits.GROUPS} values, too many to break down by"
-            raise InputError(Problem(message, tables[0].place))
+            raise InputError(message, tables[0].place)
     return chosen
 
 

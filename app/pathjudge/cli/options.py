@@ -58,7 +58,7 @@ class Tables:
         str | None, option(TABLES, "NAME", "The sheet to read, where several qualify.")
     ] = None
     encoding: Annotated[
-        str | None, option(TABLES, "NAME", "Of a table that is not Unicode, as in cp1250.")
+        str | None, option(TABLES, "NAME", "Of every table given, as in cp1250.")
     ] = None
 
     def parse(self) -> "TableOptions":

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from pathjudge.errors import InputError, Problem
+from pathjudge.errors import InputError
 from pathjudge.render.unlisted import written_without_ledger
 
 LEDGER = ".pathjudge-files"
@@ -89,7 +89,7 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(Problem(f"cannot be written: {error.strerror}", str(path))) from None
+        raise InputError(f"cannot be written: {error.strerror}", str(path)) from None
 
 
 def _refuse(names: Iterable[str]) -> None:

@@ -10,7 +10,7 @@ from posixpath import dirname, join, normpath
 from typing import BinaryIO
 
 from pathjudge import limits
-from pathjudge.errors import InputError, Problem, TooLargeError
+from pathjudge.errors import InputError, TooLargeError
 from pathjudge.tabular.columns import Column
 from pathjudge.tabular.files import Files, check_size, fold
 from pathjudge.tabular.header import NoHeaderError
@@ -71,10 +71,10 @@ def _unpack(
 ) -> bytes:
     check_size(member.file_size, limit, name)
     if member.flag_bits & 1:
-        raise InputError(Problem("the zip is protected by a password", name))
+        raise InputError("the zip is protected by a password", name)
     # zipfile bounds the memory for these two methods only.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise InputError(Problem("packed with an unusual method; zip it with Deflate", name))
+        raise InputError("packed with an unusual method; zip it with Deflate", name)
     try:
         with archive.open(member) as file:
             return file.read(member.file_size + 1)
@@ -86,7 +86,7 @@ def _unpack(
         ValueError,
         NotImplementedError,
     ) as error:
-        raise InputError(Problem(f"damaged inside the zip ({error})", name)) from None
+        raise InputError(f"damaged inside the zip ({error})", name) from None
 
 
 def as_archive(file: BinaryIO, name: str) -> zipfile.ZipFile | None:
@@ -96,15 +96,15 @@ def as_archive(file: BinaryIO, name: str) -> zipfile.ZipFile | None:
     try:
         archive = zipfile.ZipFile(file)
     except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError):
-        raise InputError(Problem("the file is damaged or was cut short", name)) from None
+        raise InputError("the file is damaged or was cut short", name) from None
     names = set(archive.namelist())
     if "[Content_Types].xml" in names or {"mimetype", "content.xml"} <= names:
         return None
     if len(archive.infolist()) > limits.ZIP_ENTRIES:
-        raise TooLargeError(Problem(f"the zip has more than {limits.ZIP_ENTRIES:,} files", name))
+        raise TooLargeError(f"the zip has more than {limits.ZIP_ENTRIES:,} files", name)
     if sum(member.file_size for member in archive.infolist()) > limits.UNPACKED_BYTES:
         limit = limits.show_bytes(limits.UNPACKED_BYTES)
-        raise TooLargeError(Problem(f"the zip unpacks to more than {limit}", name))
+        raise TooLargeError(f"the zip unpacks to more than {limit}", name)
     return archive
 
 
@@ -117,7 +117,7 @@ def _members(archive: zipfile.ZipFile, name: str) -> dict[str, zipfile.ZipInfo]:
         if member.filename.endswith(("/", "\\")) or litter or parts[0] in ("", ".."):
             continue
         if path in members:
-            raise InputError(Problem(f"the zip holds two files called {path!r}", name))
+            raise InputError(f"the zip holds two files called {path!r}", name)
         members[path] = member
     return members
 
@@ -133,7 +133,7 @@ def table_in(
     paths = [path for path in members if path.lower().endswith(_TABLE_SUFFIXES)]
     paths = [path for path in paths if PurePosixPath(path).stem.lower() == usual_name] or paths
     if not paths:
-        raise InputError(Problem("the zip holds no CSV, TSV, XLSX or JSON table", name))
+        raise InputError("the zip holds no CSV, TSV, XLSX or JSON table", name)
     # Deeper down lie the notes that cameras and scanners save beside each image.
     top = min(path.count("/") for path in paths)
     rivals: dict[str, Table | InputError] = {}
@@ -152,7 +152,7 @@ def table_in(
         if len(rivals) > 1:
             names = " and ".join(map(repr, rivals))
             message = f"{names} could each be the table. Keep one, or call it {usual_name}.csv"
-            raise InputError(Problem(message, name))
+            raise InputError(message, name)
     if not rivals:
         raise min(others.values(), key=lambda error: len(error.problems))
     [(path, table)] = rivals.items()

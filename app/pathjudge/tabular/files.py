@@ -11,7 +11,7 @@ from typing import Protocol
 from urllib.parse import unquote
 
 from pathjudge import limits
-from pathjudge.errors import InputError, Problem, TooLargeError
+from pathjudge.errors import InputError, TooLargeError
 from pathjudge.text import tidy
 
 # PATH_MAX on Linux. A longer cell is base64 or prose.
@@ -51,7 +51,7 @@ def locate(files: Files, written: str) -> tuple[str, bool] | None:
 
 def check_size(size: int, limit: int, name: str | None = None) -> None:
     if size > limit:
-        raise TooLargeError(Problem(f"the file is larger than {limits.show_bytes(limit)}", name))
+        raise TooLargeError(f"the file is larger than {limits.show_bytes(limit)}", name)
 
 
 def fold(path: str) -> str:

@@ -12,7 +12,7 @@ PICTURE = "#PICTURE!"
 
 def check_count(count: int, limit: int, what: str, place: str, row: int | None = None) -> None:
     if count > limit:
-        raise TooLargeError(Problem(f"the table has more than {limit:,} {what}", place, row))
+        raise TooLargeError(f"the table has more than {limit:,} {what}", place, row)
 
 
 @dataclass

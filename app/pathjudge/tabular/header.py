@@ -48,7 +48,7 @@ def find_header(
     if len(complete) > 1:
         names = " and ".join(repr(each.grid.sheet) for each in complete)
         message = f"the sheets {names} each hold such a table. Choose one with --sheet"
-        raise InputError(Problem(message, file))
+        raise InputError(message, file)
     if not complete:
         raise NoHeaderError(_why_not(grids, named or best, file, overrides))
     [found] = complete

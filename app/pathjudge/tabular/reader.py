@@ -123,9 +123,9 @@ def _grids(
         return read_workbook(data, file), None
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         message = "this is an old .xls or a password-protected workbook. Save it as plain XLSX"
-        raise InputError(Problem(message, file))
+        raise InputError(message, file)
     if data.startswith((b"\xff\xd8\xff", b"\x89PNG", b"%PDF", b"\x1f\x8b", b"II*\0", b"MM\0*")):
-        raise NoHeaderError(Problem("this is not a CSV, TSV, XLSX or JSON table", file))
+        raise NoHeaderError("this is not a CSV, TSV, XLSX or JSON table", file)
     text, warning = decode(data, file, options.encoding)
     text = text.lstrip("\ufeff")
     if re.match(r"\s*(\{|\[\s*[\[{\]])", text) or file.lower().endswith((".json", ".jsonl")):

@@ -42,7 +42,7 @@ def read_records(text: str, file: str) -> Grid:
                 cells[key] = cell
                 if len(headers) > limits.TABLE_COLUMNS:
                     message = f"the records have more than {limits.TABLE_COLUMNS} different keys"
-                    raise TooLargeError(Problem(message, file, number))
+                    raise TooLargeError(message, file, number)
         except ValueError as error:
             grid.problems.append(Problem(str(error), file, number))
             continue
@@ -89,13 +89,11 @@ def _values(text: str, grid: Grid) -> Iterator[tuple[int, Any]]:
         try:
             value, position = decoder.raw_decode(text, position)
         except RecursionError:
-            raise InputError(Problem("the JSON is nested too deeply", grid.file, line)) from None
+            raise InputError("the JSON is nested too deeply", grid.file, line) from None
         except json.JSONDecodeError as error:
             if not one_per_line:
                 place = f"line {error.lineno}, column {error.colno}"
-                raise InputError(
-                    Problem(f"not valid JSON at {place}: {error.msg}", grid.file)
-                ) from None
+                raise InputError(f"not valid JSON at {place}: {error.msg}", grid.file) from None
             grid.problems.append(Problem(f"not valid JSON: {error.msg}", grid.file, line))
             if len(grid.problems) >= 100:
                 return

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pathjudge import limits
-from pathjudge.errors import InputError, Problem
+from pathjudge.errors import InputError
 from pathjudge.tabular.archives import Archive, as_archive, table_in
 from pathjudge.tabular.columns import Column
 from pathjudge.tabular.files import Files, Folder, check_size
@@ -51,9 +51,7 @@ def _opened(source: Path | Upload) -> Iterator[tuple[str, BinaryIO]]:
     try:
         file = source.open("rb")
     except OSError as error:
-        raise InputError(
-            Problem(f"cannot be read: {error.strerror}", storable(str(source)))
-        ) from None
+        raise InputError(f"cannot be read: {error.strerror}", storable(str(source))) from None
     with file:
         yield name, file if file.seekable() else io.BytesIO(file.read(limits.TABLE_BYTES + 1))
 

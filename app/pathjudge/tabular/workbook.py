@@ -40,7 +40,7 @@ def read_workbook(data: bytes, file: str) -> list[Grid]:
             unpacked = sum(part.file_size for part in parts.infolist())
             if unpacked > 4 * limits.TABLE_BYTES:
                 limit = limits.show_bytes(4 * limits.TABLE_BYTES)
-                raise TooLargeError(Problem(f"the workbook unpacks to more than {limit}", file))
+                raise TooLargeError(f"the workbook unpacks to more than {limit}", file)
             # zipfile bounds the memory for these two methods only.
             methods = {part.compress_type for part in parts.infolist()}
             if methods - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
@@ -55,7 +55,7 @@ def read_workbook(data: bytes, file: str) -> list[Grid]:
     except Exception as error:
         # A damaged workbook fails in zipfile, the XML parser or openpyxl, each in its own way.
         message = f"this is not a readable XLSX workbook ({error}). Save it as XLSX or CSV"
-        raise InputError(Problem(message, file)) from None
+        raise InputError(message, file) from None
 
 
 def _transitional(parts: zipfile.ZipFile) -> bytes | None:
@@ -96,7 +96,7 @@ def _read_sheet(sheet: Any, xml: bytes, grid: Grid) -> None:
     number = 0
     for number, cells in enumerate(sheet.iter_rows(), 1):
         if number > 2**20:
-            raise TooLargeError(Problem("the sheet has more rows than XLSX allows", grid.place))
+            raise TooLargeError("the sheet has more rows than XLSX allows", grid.place)
         if cells:
             kept = cells[: limits.TABLE_COLUMNS + 1]
             grid.add(number, [_shown(cell, text_of, pictures) for cell in kept])
@@ -121,7 +121,7 @@ def _fill_merged(grid: Grid, merges: list[str]) -> None:
         steps += len(below)
         if steps > limits.TABLE_CELLS:
             message = f"the merged cells in column {get_column_letter(left)} overlap"
-            raise InputError(Problem(message, grid.place, top))
+            raise InputError(message, grid.place, top)
         text, place = rows[top][left - 1], grid.place
         for cells in (rows[number] for number in below if number in rows):
             grid.size.grow(max(0, left - len(cells)), len(text), place, top)

@@ -65,7 +65,7 @@ def patch_models(specs: Sequence[str], config: Path | None, choices: Choices) ->
     if not 1 <= len(models) <= limits.CLASSIFIERS:
         problems.append(f"Give from 1 to {limits.CLASSIFIERS} models, each with --model.")
     if problems:
-        raise InputError(map(Problem, problems))
+        raise InputError(problems)
     return models
 
 
@@ -132,7 +132,7 @@ def _reference(plan: PatchPlan) -> Image.Image | None:
     try:
         return read_rgb(Folder(Path()).read(str(path), limits.IMAGE_BYTES))
     except InputError as error:
-        raise InputError(Problem(str(error), str(path))) from None
+        raise InputError(str(error), str(path)) from None
 
 
 def _keep_readable(

@@ -119,7 +119,7 @@ def _parse(text: str, file: str | None) -> _File:
         raise InputError(Problem(each, file) for each in validation_messages(error)) from None
     except ValueError as error:
         message = f"not valid TOML ({error}); `pathjudge captions` prints an example"
-        raise InputError(Problem(message, file)) from None
+        raise InputError(message, file) from None
 
 
 def _readable(code: str) -> str:

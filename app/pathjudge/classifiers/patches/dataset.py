@@ -82,7 +82,7 @@ def read_dataset(
     for name in sorted(_walk(root)):
         (files if name.lower().endswith(_EXTENSIONS) else others).append(name)
     if not files:
-        raise InputError(Problem("holds no JPEG, PNG, TIFF, BMP or WebP image", str(source)))
+        raise InputError("holds no JPEG, PNG, TIFF, BMP or WebP image", str(source))
     dataset = PatchSet(storable(root.name), [], chosen)
     if others:
         dataset.warnings.append(left_out(others, "with no image's extension"))
@@ -102,7 +102,7 @@ def left_out(names: Sequence[str], why: str) -> Problem:
 
 def _walk(root: Path) -> Iterator[str]:
     def refuse(error: OSError) -> None:
-        raise InputError(Problem(f"cannot be read: {error.strerror}", str(error.filename)))
+        raise InputError(f"cannot be read: {error.strerror}", str(error.filename))
 
     for folder, folders, files in os.walk(root, onerror=refuse, followlinks=True):
         inside = Path(folder).relative_to(root)
@@ -169,19 +169,15 @@ def _by_preset(dataset: PatchSet, preset: Preset, root: Path, files: Sequence[st
 def _by_folder(dataset: PatchSet, root: Path, files: Sequence[str]) -> None:
     if loose := [name for name in files if "/" not in name]:
         raise InputError(
-            Problem(
-                f"{plural(len(loose), 'image')} in no class's folder, such as "
-                f"{storable(loose[0])}. Make a folder for each class, or give a table of image "
-                "and label, or a --preset",
-                str(root),
-            )
+            f"{plural(len(loose), 'image')} in no class's folder, such as "
+            f"{storable(loose[0])}. Make a folder for each class, or give a table of image "
+            "and label, or a --preset",
+            str(root),
         )
     filled = [name.partition("/")[0] for name in files]
     codes = one_spelling(map(storable, filled))
     if {code.casefold() for code in codes.values()} <= _SPLITS:
-        raise InputError(
-            Problem("its folders are splits, not classes. Give one of them", str(root))
-        )
+        raise InputError("its folders are splits, not classes. Give one of them", str(root))
     dataset.patches = [
         Patch(storable(name), f"{root}/{name}", codes[storable(folder)])
         for name, folder in zip(files, filled, strict=True)
@@ -198,7 +194,7 @@ def _from_table(
     check_overrides(options.columns, COLUMNS)
     with open_table(source, COLUMNS, options, usual_name="patches") as (table, files):
         if not isinstance(files, Folder):
-            raise InputError(Problem("unpack it, and give its folder or table", source.name))
+            raise InputError("unpack it, and give its folder or table", source.name)
     rows = sorted(table.rows, key=lambda row: row.cells["image"])
     ids = [row.cells["image"] for row in rows]
     attributes = chosen_attributes([table], by)

@@ -59,7 +59,7 @@ def load(patch: Patch, sha256: str) -> Image.Image:
             raise InputError("it changed while the command ran; run the command again")
         return read_rgb(data)
     except InputError as error:
-        raise InputError(Problem(str(error), patch.id)) from None
+        raise InputError(str(error), patch.id) from None
 
 
 def copies(patches: Sequence[Patch], digests: Sequence[str]) -> Iterator[Problem]:

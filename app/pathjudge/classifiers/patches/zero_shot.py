@@ -7,7 +7,7 @@ from pathjudge.classifiers.patches.embeddings import Embeddings, Stored
 from pathjudge.classifiers.patches.robustness import Perturbation
 from pathjudge.classifiers.patches.study import PatchStudy
 from pathjudge.classifiers.task import Classifier, Predictions, Variant
-from pathjudge.errors import InputError, Problem
+from pathjudge.errors import InputError
 from pathjudge.inference.contrastive import Contrastive
 from pathjudge.inference.contrastive_weights import ContrastiveWeights
 from pathjudge.stats.arrays import Floats
@@ -73,4 +73,4 @@ def _check_captions(weights: ContrastiveWeights, captions: Captions, name: str) 
             elif (other := seen.setdefault(tokens, text)) != text:
                 problems[f"{name} reads {other!r} and {text!r} alike. Reword them."] = None
     if problems:
-        raise InputError(map(Problem, list(problems)[:5]))
+        raise InputError(list(problems)[:5])

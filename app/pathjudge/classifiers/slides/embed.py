@@ -159,7 +159,7 @@ def _is_done(order: Order) -> bool:
     elif origin.fingerprint != order.fingerprint and origin.path != str(order.path):
         clash = f"was made from another slide of that name, {origin.path}"
     if clash:
-        raise InputError(Problem(f"{clash}. Use another --out, or --fresh", str(order.features)))
+        raise InputError(f"{clash}. Use another --out, or --fresh", str(order.features))
     # An override outlasts its command, so that the next one on the whole folder does not undo it.
     fallback = None if origin.mpp_is_stated or origin.mpp_is_overridden else order.mpp
     same_scale = (order.override_mpp or fallback) in (None, origin.mpp)

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from pathjudge.classifiers.slides.bags import Features
 from pathjudge.classifiers.slides.files import FEATURE_SUFFIXES, files_below, slide_key
 from pathjudge.classifiers.slides.tiling import Origin
-from pathjudge.errors import InputError, Problem
+from pathjudge.errors import InputError
 from pathjudge.stats.arrays import Integers
 from pathjudge.text import shorten
 
@@ -59,13 +59,13 @@ def write_features(
 def find_features(folder: Path) -> dict[str, list[Path]]:
     """By slide key. Subfolders are searched if the folder itself has none, as CLAM's has not."""
     if not folder.is_dir():
-        raise InputError(Problem("there is no such folder", str(folder)))
+        raise InputError("there is no such folder", str(folder))
     paths = [path for path in files_below(folder) if path.suffix.lower() in FEATURE_SUFFIXES]
     found = defaultdict(list)
     for path in [p for p in paths if p.parent == folder] or filter(_is_not_only_coords, paths):
         found[slide_key(path.name)].append(path)
     if not found:
-        raise InputError(Problem("there are no feature files (.h5)", str(folder)))
+        raise InputError("there are no feature files (.h5)", str(folder))
     return dict(found)
 
 
@@ -85,14 +85,14 @@ def read_features(path: Path) -> Features:
     with _opened(path) as file:
         stored = file.get("features")
         if not isinstance(stored, h5py.Dataset) or stored.dtype.kind not in "fiu":
-            raise InputError(Problem("it has no array of numbers called features", str(path)))
+            raise InputError("it has no array of numbers called features", str(path))
         with np.errstate(over="ignore"):
             features: Features = _matrix(np.asarray(stored, np.float32))
     if features.ndim != 2 or not features.size:
-        raise InputError(Problem(f"features is {features.shape}, not tiles × features", str(path)))
+        raise InputError(f"features is {features.shape}, not tiles × features", str(path))
     if not np.isfinite(features).all():
         tile = np.isfinite(features).all(axis=1).argmin() + 1
-        raise InputError(Problem(f"tile {tile} has a feature that is not finite", str(path)))
+        raise InputError(f"tile {tile} has a feature that is not finite", str(path))
     return features
 
 
@@ -111,7 +111,7 @@ def read_places(path: Path, tiles: int) -> tuple[Integers, int]:
         stored = file.get("coords")
         is_array = isinstance(stored, h5py.Dataset) and stored.dtype.kind in "fiu"
         if not is_array or (coords := _matrix(np.asarray(stored, np.int64))).shape != (tiles, 2):
-            raise InputError(Problem("it has no coords for each of its tiles", str(path)))
+            raise InputError("it has no coords for each of its tiles", str(path))
         side = stored.attrs.get(_SIDE) or _usual_step(coords)
     return coords, int(side)
 
@@ -162,4 +162,4 @@ def _opened(path: Path) -> Iterator[h5py.File]:
             yield file
     except (OSError, KeyError, RuntimeError) as error:
         message = f"it cannot be read as HDF5: {shorten(str(error), 120)}"
-        raise InputError(Problem(message, str(path))) from None
+        raise InputError(message, str(path)) from None

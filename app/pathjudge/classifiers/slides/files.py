@@ -45,7 +45,7 @@ def files_below(folder: Path) -> Iterator[Path]:
     """Hidden files, such as the twins that macOS leaves on shared disks, are passed over."""
 
     def refuse(error: OSError) -> None:
-        raise InputError(Problem(f"cannot be read: {error.strerror}", error.filename))
+        raise InputError(f"cannot be read: {error.strerror}", error.filename)
 
     visited = set()
     for root, folders, names in os.walk(folder, onerror=refuse, followlinks=True):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pathjudge import limits
 from pathjudge.classifiers.slides.files import slide_key
-from pathjudge.errors import InputError, Problem
+from pathjudge.errors import InputError
 from pathjudge.tabular.columns import Column, check_overrides
 from pathjudge.tabular.groups import one_spelling
 from pathjudge.tabular.header import NoHeaderError
@@ -85,7 +85,7 @@ def read_plain(path: Path, columns: Sequence[Column], options: TableOptions, nam
     except NoHeaderError:
         headers = " and ".join(column.name for column in columns if column.required)
         need = f": it needs a header with {headers}" if headers else ""
-        raise InputError(Problem(f"this is no table of {name}{need}", path.name)) from None
+        raise InputError(f"this is no table of {name}{need}", path.name) from None
 
 
 def file_name(written: str) -> str:

@@ -12,7 +12,7 @@ from pathjudge.classifiers.slides.features import Cut
 from pathjudge.classifiers.slides.network import Network
 from pathjudge.classifiers.slides.recipe import Pooling
 from pathjudge.classifiers.slides.tiling import Embedding
-from pathjudge.errors import InputError, Problem
+from pathjudge.errors import InputError
 from pathjudge.inference.weights import best_device
 
 _KEY = "pathjudge"
@@ -48,7 +48,7 @@ def model_bytes(card: Card, networks: Sequence[Network]) -> bytes:
 def load_model(path: Path) -> tuple[Card, list[Network]]:
     if not path.is_file():
         message = "there is no such file. `slides train` saves its models under models/"
-        raise InputError(Problem(message, str(path)))
+        raise InputError(message, str(path))
     try:
         with safetensors.safe_open(path, "pt") as file:
             card = Card.model_validate_json((file.metadata() or {}).get(_KEY, ""))
@@ -60,5 +60,5 @@ def load_model(path: Path) -> tuple[Card, list[Network]]:
                 networks.append(network.to(best_device()))
     except (OSError, RuntimeError, ValidationError, safetensors.SafetensorError):
         message = "this is not a whole model that `slides train` saved"
-        raise InputError(Problem(message, str(path))) from None
+        raise InputError(message, str(path)) from None
     return card, networks

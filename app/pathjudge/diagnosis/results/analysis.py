@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from pathjudge.diagnosis.cases.case import COLUMNS, Case
 from pathjudge.diagnosis.cases.groups import breakdowns
-from pathjudge.errors import InputError, Problem
+from pathjudge.errors import InputError
 from pathjudge.inference.model import Name, validation_messages
 from pathjudge.tabular.columns import attribute_name
 from pathjudge.tabular.groups import Groups
@@ -91,7 +91,7 @@ def read_analysis(*layers: Mapping[str, Any]) -> Analysis:
     try:
         return Analysis.model_validate(stated)
     except ValidationError as error:
-        raise InputError(map(Problem, validation_messages(error))) from None
+        raise InputError(validation_messages(error)) from None
 
 
 def check_analysis(analysis: Analysis, cases: Sequence[Case], models: Collection[str]) -> None:
@@ -129,4 +129,4 @@ def check_analysis(analysis: Analysis, cases: Sequence[Case], models: Collection
         if name in controls.values()
     ]
     if problems:
-        raise InputError(map(Problem, problems))
+        raise InputError(problems)
