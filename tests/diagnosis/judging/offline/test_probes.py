@@ -24,8 +24,8 @@ def test_the_probes_are_well_formed_and_evenly_split():
     assert set(TRAPS) <= set(tune)
 
 
-def test_probes_and_evidence_need_nothing_from_the_local_extra():
-    code = "from pathjudge.diagnosis.judging.offline import evidence, probes; "
+def test_probes_and_client_need_nothing_from_the_local_extra():
+    code = "from pathjudge.diagnosis.judging.offline import client, probes; "
     code += "import sys; print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert {"torch", "transformers", "zstandard"}.isdisjoint(done.stdout.split())
