@@ -2,11 +2,13 @@
 
 import asyncio
 import ssl
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
+from functools import partial
 from urllib.request import getproxies
 
 import httpx2
-from httpx_aiohttp.httpx2 import Httpx2AiohttpClient
+from httpx_aiohttp.httpx2 import AiohttpTransport, Httpx2AiohttpClient
 
 from pathjudge import limits
 from pathjudge.inference.calls import EndpointError
@@ -15,9 +17,10 @@ from pathjudge.inference.gate import BusyError, FaultError
 from pathjudge.inference.model import Model
 
 # vLLM closes a connection that has been idle for 5 s; ours must go first.
-_KEEP_ALIVE_SECONDS = 4
+_POOL = httpx2.Limits(max_connections=None, keepalive_expiry=4)
+_TIMEOUTS = {"timeout": {"connect": 10}}
 # A proxy would take these for itself, and be sent patients' images.
-_NEVER_PROXIED = ("all://localhost", "all://127.0.0.0/8", "all://[::1]")
+_NEVER_PROXIED = dict.fromkeys(["all://localhost", "all://127.0.0.0/8", "all://[::1]"])
 _PROXY_FORM = "HTTPS_PROXY, HTTP_PROXY and ALL_PROXY must look like http://HOST:PORT"
 _HEADERS = {
     "Content-Type": "application/json",
@@ -40,15 +43,20 @@ class Connection:
         base, mark, query = str(model.base_url).partition("?")
         self._url = httpx2.URL(f"{base}/chat/completions{mark}{query}")
         self._has_proxy = bool(getproxies().keys() - {"no"})
+        # Loading the certificates takes 40 ms, and plain HTTP has no use for them.
+        verify = self._url.scheme == "https" or self._has_proxy
+        self._client: httpx2.AsyncClient | httpx2.AsyncBaseTransport
+        self._send: Callable[[httpx2.Request], Awaitable[httpx2.Response]]
         try:
-            self._client = Httpx2AiohttpClient(
-                # Loading the certificates takes 40 ms, and plain HTTP has no use for them.
-                verify=self._url.scheme == "https" or self._has_proxy,
-                mounts=dict.fromkeys(_NEVER_PROXIED) if self._has_proxy else None,
-                limits=httpx2.Limits(max_connections=None, keepalive_expiry=_KEEP_ALIVE_SECONDS),
-                timeout=httpx2.Timeout(None, connect=10),
-                transport=transport,
-            )
+            if self._has_proxy:
+                self._client = Httpx2AiohttpClient(
+                    verify=verify, limits=_POOL, transport=transport, mounts=_NEVER_PROXIED
+                )
+                self._send = partial(self._client.send, stream=True)
+            else:
+                # A client adds only cookies, redirects and a log, and a fifth to a call's CPU.
+                self._client = transport or AiohttpTransport(verify=verify, limits=_POOL)
+                self._send = self._client.handle_async_request
         except OSError as error:
             raise EndpointError(f"SSL_CERT_FILE cannot be read ({error})") from None
         except (ValueError, httpx2.InvalidURL):
@@ -60,11 +68,13 @@ class Connection:
 
     async def post(self, body: bytes) -> Response:
         # Not built by the client, which would add the cookies of earlier replies.
-        request = httpx2.Request("POST", self._url, content=body, headers=self._headers)
+        request = httpx2.Request(
+            "POST", self._url, content=body, headers=self._headers, extensions=_TIMEOUTS
+        )
         try:
             async with (
                 asyncio.timeout(self._model.timeout) as clock,
-                aclosing(await self._client.send(request, stream=True)) as response,
+                aclosing(await self._send(request)) as response,
             ):
                 return Response(response.status_code, response.headers, await _content(response))
         except FaultError:

@@ -4,8 +4,9 @@ Whoever starts the work sets a new one, so a worker that was taken for dead stor
 """
 
 import uuid
+from functools import cache
 
-from sqlalchemy import select
+from sqlalchemy import Select, bindparam, select
 from sqlalchemy.orm import Session
 
 from pathjudge.db.states import QUEUED, RUNNING
@@ -25,9 +26,14 @@ def claim(row: Claimable, turn: int) -> bool:
 
 
 def check_claim(session: Session, row: Claimable) -> None:
-    table = type(row)
-    if session.scalar(select(table.claim).where(table.id == row.id)) != row.claim:
+    if session.connection().scalar(_claim_in(type(row)), {"id": row.id}) != row.claim:
         raise ClaimLostError
+
+
+@cache
+def _claim_in(table: type[Claimable]) -> Select[str | None]:
+    """Built once, as every group commit runs it."""
+    return select(table.claim).filter_by(id=bindparam("id"))
 
 
 def release(row: Claimable, state: str, error: str | None = None) -> None:
