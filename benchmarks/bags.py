@@ -12,8 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from pathjudge.classifiers.slides.bags import Bag
-from pathjudge.classifiers.slides.crossvalidation import cross_validate
-from pathjudge.classifiers.slides.fitting import Examples
+from pathjudge.classifiers.slides.fitting import Examples, cross_validate
 from pathjudge.classifiers.slides.folds import stratified_folds
 from pathjudge.classifiers.slides.recipe import Pooling, Recipe
 

@@ -20,7 +20,7 @@ from pathjudge import stats
 from pathjudge.diagnosis.grading.sampling import draw
 from pathjudge.diagnosis.report.sections.comparisons import compare_models, wins
 from pathjudge.diagnosis.results.scores import Scores, pool
-from pathjudge.stats.planning import expected_width
+from pathjudge.stats.correction import expected_width
 
 CASES = 686
 ABILITIES = np.array([-0.05, -0.15, -0.2, -0.3, -0.4, -0.8, -1.2])

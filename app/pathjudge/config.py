@@ -9,15 +9,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from pathjudge import limits
-from pathjudge.errors import InputError, Problem
+from pathjudge.errors import InputError
 from pathjudge.images.prepare import SIZE_RANGE
 from pathjudge.inference.functions import Function
-from pathjudge.inference.model import Model, validation_messages
+from pathjudge.inference.model import Model
 from pathjudge.inference.specs import build_model, parse_model
 from pathjudge.scale import Level
+from pathjudge.settings import validated
 from pathjudge.text import decode, tidy
 
 log = logging.getLogger(__name__)
@@ -142,10 +143,7 @@ def read_config(path: Path | None, shape: type[Shape]) -> Shape:
     if "format" in content and isinstance(content.get("run"), dict):
         # A report.json carries the config of its run.
         content = content["run"].get("config")
-    try:
-        return shape.model_validate(content)
-    except ValidationError as error:
-        raise InputError(Problem(each, path.name) for each in validation_messages(error)) from None
+    return validated(shape, content, path.name)
 
 
 def _settings_of(spec: Spec) -> dict[str, Any]:

@@ -1,13 +1,16 @@
-"""What the environment decides."""
+"""What the environment decides, and how any of a user's settings are checked."""
 
 from pathlib import Path
+from typing import TypeVar
 
 import platformdirs
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import BaseModel, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from pathjudge import limits
-from pathjudge.errors import InputError, Problem
+from pathjudge.errors import InputError
+
+Shape = TypeVar("Shape", bound=BaseModel)
 
 
 class Settings(BaseSettings):
@@ -23,6 +26,18 @@ def load_settings() -> Settings:
         return Settings()
     except ValidationError as error:
         raise InputError(
-            Problem(f"PATHJUDGE_{str(item['loc'][0]).upper()}: {item['msg']}")
-            for item in error.errors()
+            f"PATHJUDGE_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors()
         ) from None
+
+
+def validated(shape: type[Shape], given: object, file: str | None = None, of: str = "") -> Shape:
+    """Each fault is told by its setting's name. The value is left out, in case it is a key."""
+    try:
+        return shape.model_validate(given)
+    except ValidationError as error:
+        messages = []
+        for item in error.errors():
+            unknown = item["type"] == "extra_forbidden"
+            cause = "no such setting" if unknown else item["msg"].removeprefix("Value error, ")
+            messages.append(": ".join(filter(None, [of, ".".join(map(str, item["loc"])), cause])))
+        raise InputError(messages, file) from None

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pathjudge.stats import compare_corrected, corrected_accuracy, grades_needed, mcnemar, wilson
-from pathjudge.stats.planning import expected_width
+from pathjudge.stats.correction import expected_width
 
 seeds = st.integers(0, 2**32 - 1)
 SIMPLE = [(1, 1, 42), (1, 0, 8), (0, 1, 3), (0, 0, 47), (1, None, 286), (0, None, 300)]

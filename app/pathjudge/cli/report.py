@@ -35,9 +35,9 @@ def report(
 
     with Database() as db:
         if out is None:
-            for run in stored_runs(db):
-                when, what = moment(run.created_at), f"{run.dataset}, {plural(run.cases, 'case')}"
-                print(printable(f"{run.id}\t{when}\t{run.status}\t{what}\t{listed(run.models)}"))
+            for run, dataset, cases, models in list(stored_runs(db)):
+                when, what = moment(run.created_at), f"{dataset}, {plural(cases, 'case')}"
+                print(printable(f"{run.id}\t{when}\t{run.status}\t{what}\t{listed(models)}"))
             return
         built = rebuild_report(db, runs or (), analysis=changes, out=out)
     show_report(built)

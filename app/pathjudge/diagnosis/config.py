@@ -3,13 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pathjudge.config import (
-    Choices,
-    ConfigFile,
-    build_models,
-    read_config,
-    read_text,
-)
+from pathjudge.config import Choices, ConfigFile, build_models, read_config, read_text
 from pathjudge.diagnosis.judging.rubric import settle_rubric
 from pathjudge.diagnosis.results.analysis import Analysis, read_analysis
 from pathjudge.images.prepare import DEFAULT_MAX_SIZE

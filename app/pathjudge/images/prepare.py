@@ -11,9 +11,8 @@ from dataclasses import dataclass
 from PIL import ExifTags, Image, ImageCms, ImageOps, TiffImagePlugin, UnidentifiedImageError
 
 from pathjudge.errors import InputError, PathjudgeError
-from pathjudge.images.formats import why_no_image
 from pathjudge.images.jpeg import count_scans, without_metadata
-from pathjudge.images.size import check_pixels, too_many_pixels
+from pathjudge.images.refusals import check_pixels, too_many_pixels, why_no_image
 
 DEFAULT_MAX_SIZE = 2048
 SIZE_RANGE = (32, 16_384)

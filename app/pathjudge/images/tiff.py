@@ -11,7 +11,7 @@ from PIL import ExifTags, Image
 from pathjudge import limits
 from pathjudge.errors import InputError
 from pathjudge.images.deep import in_eight_bits
-from pathjudge.images.size import check_pixels
+from pathjudge.images.refusals import check_pixels
 
 _RGB, _YCBCR, _JPEG = 2, 6, 7
 _ALPHAS = (1, 2)

@@ -52,12 +52,9 @@ def automatic_revision(function: Function, source: str) -> str:
     a notebook, the file does not tell what it is, and each object has a revision of its own."""
     module, _, name = source.partition(":")
     imported, mark = sys.modules.get(module), uuid.uuid4().hex
-    if module != "__main__" and _member(imported, name) == function:
+    if imported and module != "__main__" and _member(imported, name) == function:
         with suppress(OSError, TypeError):
-            files = {inspect.getfile(imported)} if imported else set()
-            with suppress(TypeError):
-                files.add(inspect.getfile(inspect.unwrap(function)))
-            mark = digest(sorted(Path(each).read_bytes().hex() for each in files))
+            mark = digest(Path(inspect.getfile(imported)).read_bytes().hex())
     with suppress(TypeError):
         mark = _REVISIONS.setdefault(function, mark)
     return AUTOMATIC + mark[:12]

@@ -2,7 +2,7 @@
 
 import asyncio
 import gc
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -113,10 +113,8 @@ class LocalModel:
     async def complete(self, message: Message, schema: Schema | None = None) -> Reply:
         return await self._replies.call(message)
 
-    async def weigh(
-        self, text: str, opening: str, endings: Sequence[str]
-    ) -> tuple[list[float], Reply]:
-        return await self._weighings.call(Question(text, opening, endings))
+    async def weigh(self, question: Question) -> tuple[list[float], Reply]:
+        return await self._weighings.call(question)
 
 
 def _describe(error: Exception) -> str:

@@ -17,16 +17,13 @@ from pydantic import (
     Field,
     JsonValue,
     PrivateAttr,
-    ValidationError,
     field_validator,
     model_validator,
 )
 
 from pathjudge import limits
 from pathjudge.errors import InputError
-from pathjudge.inference.functions import (
-    Function,
-)
+from pathjudge.inference.functions import Function
 from pathjudge.text import checked_name, digest
 
 DEFAULT_KEY_VARIABLE = "PATHJUDGE_API_KEY"
@@ -52,13 +49,11 @@ class ModelKind(StrEnum):
     OFFLINE = "offline"
 
 
-def kind_of(name: str, base_url: object = None) -> ModelKind:
+def kind_of(name: str, base_url: str | None = None) -> ModelKind:
     # A server may call its models anything, such as py:latest.
-    if base_url is None and name == ModelKind.OFFLINE:
-        return ModelKind.OFFLINE
-    if base_url is None and name.startswith(ModelKind.FUNCTION):
-        return ModelKind.FUNCTION
-    return ModelKind.WEIGHTS if name.startswith(ModelKind.WEIGHTS) else ModelKind.SERVED
+    prefix = "".join(name.partition(":")[:2])
+    is_prefix = prefix in tuple(ModelKind) and (base_url is None or prefix == ModelKind.WEIGHTS)
+    return ModelKind(prefix) if is_prefix else ModelKind.SERVED
 
 
 def _valid_name(name: str) -> str:
@@ -174,7 +169,7 @@ class Model(BaseModel):
         with suppress(ValueError):
             if self.function is not None:
                 return "reference" in inspect.signature(self.function).parameters
-        return self.kind is ModelKind.OFFLINE
+        return self.kind not in (ModelKind.SERVED, ModelKind.WEIGHTS, ModelKind.FUNCTION)
 
     @property
     def function(self) -> Function | None:
@@ -222,16 +217,12 @@ class Model(BaseModel):
 
     def unmet_need(self) -> str | None:
         """What this process lacks to call the model, if anything."""
-        if self.is_function:
-            return (
-                None
-                if self.function is not None
-                else "its Python function, which only its own command has"
-            )
-        if self.in_process:
+        if self.is_function and self.function is None:
+            return "its Python function, which only its own command has"
+        if self.kind in (ModelKind.WEIGHTS, ModelKind.OFFLINE):
             return need_in_process(self.source)
         needs_key = self.key_env or self.key_variable != DEFAULT_KEY_VARIABLE
-        if needs_key and not self.key:
+        if needs_key and not (self.key or self.in_process):
             return f"its key in the environment variable {self.key_variable}"
         return None
 
@@ -245,13 +236,3 @@ def need_in_process(source: str, library: str = "transformers") -> str | None:
     if Path(source).is_absolute() and not Path(source).is_dir():
         return f"the folder {source}"
     return None
-
-
-def validation_messages(error: ValidationError) -> list[str]:
-    """Each fault by its setting's name. The value is left out, in case it is a key."""
-    messages = []
-    for item in error.errors():
-        unknown = item["type"] == "extra_forbidden"
-        cause = "no such setting" if unknown else item["msg"].removeprefix("Value error, ")
-        messages.append(": ".join(filter(None, [".".join(map(str, item["loc"])), cause])))
-    return messages

@@ -5,9 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from pathjudge.errors import InputError, Problem
+from pathjudge.errors import InputError
 from pathjudge.inference.functions import (
     AUTOMATIC,
     Function,
@@ -15,7 +13,8 @@ from pathjudge.inference.functions import (
     find_function,
     function_name,
 )
-from pathjudge.inference.model import Model, ModelKind, kind_of, validation_messages
+from pathjudge.inference.model import Model, ModelKind, kind_of
+from pathjudge.settings import validated
 
 
 def parse_model(spec: str) -> dict[str, Any]:
@@ -45,12 +44,11 @@ def build_model(settings: Mapping[str, Any], *, folder: Path, file: str | None =
         path = folder / Path(source).expanduser()
         if path.is_dir() or source.startswith((".", "~")):
             settings = {**settings, "name": f"{ModelKind.WEIGHTS}{path.resolve()}"}
+    model = validated(Model, settings, file, name)
     try:
-        model = Model.model_validate(settings)
         return _with_its_function(model, function, folder) if model.is_function else model
     except ValueError as error:
-        causes = validation_messages(error) if isinstance(error, ValidationError) else [str(error)]
-        raise InputError(Problem(f"{name}: {cause}", file) for cause in causes) from None
+        raise InputError(f"{name}: {error}", file) from None
 
 
 def _with_its_function(model: Model, function: Function | None, folder: Path) -> Model:

@@ -2,9 +2,8 @@
 
 from pathjudge.stats.agreement import fleiss_kappa, judge_agreement, kappa, krippendorff_alpha
 from pathjudge.stats.comparisons import holm, mcnemar, paired_difference, rank_ranges, tie_letters
-from pathjudge.stats.correction import compare_corrected, corrected_accuracy
+from pathjudge.stats.correction import compare_corrected, corrected_accuracy, grades_needed
 from pathjudge.stats.estimate import Estimate
-from pathjudge.stats.planning import grades_needed
 from pathjudge.stats.proportions import wilson
 from pathjudge.stats.subgroups import cohort_difference, shape_across_levels
 

@@ -6,10 +6,10 @@ from math import atanh, sqrt, tanh
 from typing import Any, Literal
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from pathjudge.stats.arrays import Floats, Gappy, chances, zeros_and_ones
-from pathjudge.stats.distributions import t_quantile
 from pathjudge.stats.estimate import FEWEST, ROUNDING, Estimate
 from pathjudge.stats.proportions import share_with_variance
 
@@ -203,7 +203,7 @@ def _jackknife(
     se = sqrt((n - 1) * float(without.var()))
     if se < ROUNDING:
         return Estimate(value, reason="no interval, as leaving out a case never changes the value")
-    half = t_quantile(0.975, n - 1) * se / (1 - value**2)
+    half = float(scipy.special.stdtrit(n - 1, 0.975)) * se / (1 - value**2)
     return Estimate(value, tanh(atanh(value) - half), tanh(atanh(value) + half))
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from math import sqrt
 from string import ascii_letters
 
+import scipy
+
 from pathjudge.stats.arrays import Numbers, numbers
-from pathjudge.stats.distributions import binomial_tail, normal_tail
 from pathjudge.stats.estimate import FEWEST, ROUNDING, Estimate, Z
 
 
@@ -30,7 +31,7 @@ def mcnemar(*, first_only: int, second_only: int, n: int) -> Difference:
     if n == 0:
         return Difference(Estimate(None, reason="no case is resolved for both"), None)
     # An even split has a p of exactly 1, which rounding would miss.
-    p = 2 * binomial_tail(min(b, c), b + c) if abs(b - c) > 1 else 1.0
+    p = 2 * float(scipy.special.bdtr(min(b, c), b + c, 0.5)) if abs(b - c) > 1 else 1.0
     half = Z * sqrt(b + c + 2 - (b - c) ** 2 / (n + 2))
     low, high = max(-1.0, (b - c - half) / (n + 2)), min(1.0, (b - c + half) / (n + 2))
     return Difference(Estimate((b - c) / n, low, high), p)
@@ -54,7 +55,12 @@ def paired_difference(first: Numbers, second: Numbers, *, guard: float = 0) -> D
     if se < ROUNDING:
         return Difference(Estimate(mean, reason="the difference is the same in every case"), None)
     estimate = Estimate(mean, max(-1.0, mean - Z * se), min(1.0, mean + Z * se))
-    return Difference(estimate, 2 * normal_tail(abs(mean) / se))
+    return Difference(estimate, normal_p(mean / se))
+
+
+def normal_p(z: float) -> float:
+    """Two-sided. From scipy.special, which imports in a third of scipy.stats' time."""
+    return 2 * float(scipy.special.ndtr(-abs(z)))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

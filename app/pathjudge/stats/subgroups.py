@@ -7,10 +7,10 @@ from math import sqrt
 from typing import Any, Literal
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from pathjudge.stats.arrays import Numbers, numbers
-from pathjudge.stats.distributions import normal_tail, t_quantile, t_tail
 from pathjudge.stats.estimate import ALPHA, FEWEST, ROUNDING, Estimate
 
 Equivalence = Literal["comparable", "different", "different_within_margin", "inconclusive"]
@@ -81,10 +81,10 @@ def cohort_difference(
     df = min(sizes) - 1
 
     def interval(quantile: float) -> tuple[float, float]:
-        half = t_quantile(quantile, df) * se
+        half = float(scipy.special.stdtrit(df, quantile)) * se
         return max(-1.0, value - half), min(1.0, value + half)
 
-    p = 2 * t_tail(abs(value) / se, df)
+    p = 2 * float(scipy.special.stdtr(df, -abs(value) / se))
     return CohortDifference(Estimate(value, *interval(0.975)), sizes, se, p, interval(0.95))
 
 
@@ -114,5 +114,5 @@ def shape_across_levels(levels: Sequence[Numbers]) -> Shape:
     for (i, first), (j, second) in combinations(enumerate(scores), 2):
         se = sqrt(sum(float(each.var(ddof=1)) / len(each) for each in (first, second)))
         z[i, j] = float(second.mean() - first.mean()) / se if se > ROUNDING else 0.0
-    weaker = max(normal_tail(max(z.values())), normal_tail(-min(z.values())))
+    weaker = float(scipy.special.ndtr(max(-max(z.values()), min(z.values()))))
     return Shape(z, min(1.0, len(z) * weaker))

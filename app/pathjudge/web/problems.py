@@ -55,9 +55,7 @@ def describe(error: Exception) -> tuple[ProblemDetails, Mapping[str, str]]:
     if isinstance(error, RequestValidationError):
         # The input is not echoed: it may be a key, or a patient's text.
         error = InputError(
-            Problem(
-                f"{'.'.join(map(str, each['loc']))}: {each['msg'].removeprefix('Value error, ')}"
-            )
+            f"{'.'.join(map(str, each['loc']))}: {each['msg'].removeprefix('Value error, ')}"
             for each in error.errors()
         )
     status = next((code for kind, code in _STATUS.items() if isinstance(error, kind)), 500)

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pathjudge.classifiers.slides.bags import Bag, scaling
-from pathjudge.classifiers.slides.crossvalidation import cross_validate
-from pathjudge.classifiers.slides.fitting import Examples, slide_weights, train_fold
+from pathjudge.classifiers.slides.fitting import Examples, cross_validate, slide_weights, train_fold
 from pathjudge.classifiers.slides.folds import Fold, stopping_parts, stratified_folds
 from pathjudge.classifiers.slides.losses import ContrastiveLoss, TileLoss
 from pathjudge.classifiers.slides.network import Network, Output, predict

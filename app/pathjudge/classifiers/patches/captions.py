@@ -7,19 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    StringConstraints,
-    ValidationError,
-)
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from pathjudge import limits
 from pathjudge.classifiers.patches.presets import Preset
-from pathjudge.errors import InputError, Problem
-from pathjudge.inference.model import validation_messages
+from pathjudge.errors import InputError
+from pathjudge.settings import validated
 from pathjudge.text import answer_key, group_key, parse_toml, shorten
 
 PLACE = "{}"
@@ -94,7 +87,7 @@ def choose_captions(
     captions = Captions(list(dict.fromkeys(templates)), list(names.values()))
     problems += _faults(codes, captions)
     if problems:
-        raise InputError(Problem(message, file) for message in problems)
+        raise InputError(problems, file)
     return captions
 
 
@@ -114,9 +107,7 @@ def as_toml(codes: Sequence[str], captions: Captions) -> str:
 
 def _parse(text: str, file: str | None) -> _File:
     try:
-        return _File.model_validate(parse_toml(text))
-    except ValidationError as error:
-        raise InputError(Problem(each, file) for each in validation_messages(error)) from None
+        return validated(_File, parse_toml(text), file)
     except ValueError as error:
         message = f"not valid TOML ({error}); `pathjudge captions` prints an example"
         raise InputError(message, file) from None

@@ -1,8 +1,8 @@
-"""Train the networks of one fold."""
+"""Train the networks of each fold, and predict the slides whose patients they never met."""
 
 import copy
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from torch import nn
 from pathjudge.classifiers.slides.bags import Bag, Features, scaling
 from pathjudge.classifiers.slides.folds import Fold, stopping_parts
 from pathjudge.classifiers.slides.losses import ContrastiveLoss, TileLoss
-from pathjudge.classifiers.slides.network import Network
+from pathjudge.classifiers.slides.network import Network, predict
 from pathjudge.classifiers.slides.patients import majority_labels
 from pathjudge.classifiers.slides.recipe import Pooling, Recipe
 from pathjudge.errors import InputError
@@ -155,3 +155,25 @@ def _some(features: Features, most: int, generator: np.random.Generator) -> Feat
     if len(features) <= most:
         return features
     return features[generator.choice(len(features), most, replace=False)]
+
+
+@dataclass(frozen=True)
+class FoldResult:
+    trained: list[Trained]
+    probabilities: dict[int, Floats]
+    """By the slide's position among the examples."""
+    attention: dict[int, Floats]
+
+
+def cross_validate(
+    examples: Examples, folds: Sequence[Fold], pooling: Pooling, recipe: Recipe, seed: int
+) -> Iterator[FoldResult]:
+    for number, fold in enumerate(folds, 1):
+        trained = train_fold(examples, fold, pooling, recipe, [seed, number])
+        result = FoldResult(trained, {}, {})
+        for at, patient in enumerate(examples.patients):
+            if patient in fold.test:
+                result.probabilities[at], result.attention[at] = predict(
+                    [each.network for each in trained], examples.bags[at].load()
+                )
+        yield result

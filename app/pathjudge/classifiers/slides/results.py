@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pathjudge.classifiers.slides.cohort import made_by
-from pathjudge.classifiers.slides.crossvalidation import cross_validate
-from pathjudge.classifiers.slides.fitting import Examples
+from pathjudge.classifiers.slides.fitting import Examples, cross_validate
 from pathjudge.classifiers.slides.pairs import pair_weights
 from pathjudge.classifiers.slides.patients import majority_labels, majority_prediction, slides_of
 from pathjudge.classifiers.slides.recipe import Pooling, Recipe

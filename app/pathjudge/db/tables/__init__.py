@@ -2,9 +2,9 @@
 
 from pathjudge.db.tables.accounts import Event, Token, User
 from pathjudge.db.tables.base import Base
-from pathjudge.db.tables.benchmarks import Benchmark, BenchmarkFile
 from pathjudge.db.tables.calls import Answer, RegisteredModel, Series, Verdict
 from pathjudge.db.tables.cases import CaseImage, CaseVersion, Dataset, ErasedCase, Image
+from pathjudge.db.tables.classifiers import Benchmark, BenchmarkFile, SlideJob
 from pathjudge.db.tables.grading import (
     Audit,
     Grade,
@@ -25,39 +25,3 @@ from pathjudge.db.tables.runs import (
     SubmittedRun,
     WorkerProcess,
 )
-from pathjudge.db.tables.slides import SlideJob
-
-__all__ = [
-    "Answer",
-    "Audit",
-    "Base",
-    "Benchmark",
-    "BenchmarkFile",
-    "CaseImage",
-    "CaseVersion",
-    "Dataset",
-    "ErasedCase",
-    "Event",
-    "Grade",
-    "Hold",
-    "Image",
-    "Item",
-    "Lane",
-    "LaneAnswer",
-    "LaneVerdict",
-    "Opening",
-    "RegisteredModel",
-    "Review",
-    "ReviewCase",
-    "ReviewItem",
-    "ReviewMember",
-    "Run",
-    "RunCase",
-    "Series",
-    "SlideJob",
-    "SubmittedRun",
-    "Token",
-    "User",
-    "Verdict",
-    "WorkerProcess",
-]

@@ -3,14 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import (
-    JSON,
-    Double,
-    Index,
-    LargeBinary,
-    MetaData,
-    text,
-)
+from sqlalchemy import JSON, Double, Index, LargeBinary, MetaData, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from pathjudge.db.types import AnyText, Id, Moment, now

@@ -2,12 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import (
-    ForeignKey,
-    Index,
-    UniqueConstraint,
-    false,
-)
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from pathjudge.db.tables.base import Base, Dated, Numbered, unique_where

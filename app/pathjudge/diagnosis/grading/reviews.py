@@ -10,15 +10,7 @@ from sqlalchemy.orm import Session
 from pathjudge.admin.accounts.users import find_user
 from pathjudge.db.database import get_row, insert_new
 from pathjudge.db.states import ACTIVE_RUN
-from pathjudge.db.tables import (
-    Item,
-    Review,
-    ReviewCase,
-    ReviewItem,
-    ReviewMember,
-    Run,
-    User,
-)
+from pathjudge.db.tables import Item, Review, ReviewCase, ReviewItem, ReviewMember, Run, User
 from pathjudge.diagnosis.cases.case import Case
 from pathjudge.diagnosis.cases.groups import group_cases
 from pathjudge.diagnosis.frozen import frozen_cases, get_run

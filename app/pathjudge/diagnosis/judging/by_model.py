@@ -8,7 +8,7 @@ from functools import partial
 from pathjudge.diagnosis.judging.judge import Judge, Judgement, Material
 from pathjudge.diagnosis.judging.prompt import REMINDER, SCHEMA, judge_prompt
 from pathjudge.diagnosis.judging.reading import Ruling, read_ruling
-from pathjudge.inference.calls import ModelClient
+from pathjudge.inference.calls import ModelClient, Question
 from pathjudge.inference.clients import connect
 from pathjudge.inference.local import LocalModel, Site, local_model
 from pathjudge.inference.model import Model
@@ -52,7 +52,8 @@ async def _by_asking(client: ModelClient, rubric: str, material: Material) -> Ju
 async def _by_likelihood(client: LocalModel, rubric: str, material: Material) -> Judgement:
     """Small models cannot be trusted to write JSON, so they only weigh the three verdicts."""
     prompt, levels = judge_prompt(rubric, **asdict(material)), list(Level)
-    weights, reply = await client.weigh(prompt, '{"verdict": "', [f'{level}"' for level in levels])
+    question = Question(prompt, '{"verdict": "', [f'{level}"' for level in levels])
+    weights, reply = await client.weigh(question)
     if not all(0 <= weight <= 1 for weight in weights):
         return Judgement(None, reply, "the model's likelihoods are not numbers")
     shares = ", ".join(

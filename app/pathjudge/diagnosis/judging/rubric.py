@@ -5,11 +5,11 @@ import re
 from functools import lru_cache
 from importlib.resources import files
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
-from pathjudge.errors import InputError, Problem
-from pathjudge.inference.model import validation_messages
+from pathjudge.errors import InputError
 from pathjudge.scale import Level
+from pathjudge.settings import validated
 from pathjudge.text import parse_toml
 
 _HEAD = re.compile(r"\+\+\+[ \t]*\n(.*?)^\+\+\+[ \t]*$", re.DOTALL | re.MULTILINE)
@@ -60,11 +60,9 @@ def parse_rubric(source: str) -> Rubric:
     if not rules:
         raise InputError("The rubric has no rules.")
     try:
-        return Rubric.model_validate({**parse_toml(head[1] if head else ""), "rules": rules})
-    except ValidationError as error:
-        raise InputError(
-            Problem(each, "the rubric") for each in validation_messages(error)
-        ) from None
+        return validated(
+            Rubric, {**parse_toml(head[1] if head else ""), "rules": rules}, "the rubric"
+        )
     except ValueError as error:
         raise InputError(f"The rubric's settings are not valid TOML: {error}") from None
 

@@ -1,8 +1,6 @@
 """Report on stored runs, without calling any model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sqlalchemy import func, select
@@ -19,31 +17,14 @@ from pathjudge.diagnosis.results.analysis import Analysis
 from pathjudge.errors import NotFoundError
 
 
-@dataclass(frozen=True)
-class StoredRun:
-    id: int
-    created_at: datetime
-    status: str
-    dataset: str
-    cases: int
-    models: list[str]
-
-
-def stored_runs(db: Database) -> list[StoredRun]:
+def stored_runs(db: Database) -> Iterator[tuple[Run, str, int, list[str]]]:
+    """Each with its dataset's name, its number of cases and its models."""
     cases = select(func.count()).where(RunCase.run_id == Run.id).scalar_subquery()
     query = listed_runs().add_columns(Dataset.name, cases).join_from(Run, Dataset).order_by(Run.id)
     with db.read() as session:
-        return [
-            StoredRun(
-                run.id,
-                run.created_at,
-                run.status,
-                dataset,
-                count,
-                [lane.name for lane in run_lanes(session, run.id) if lane.role == LaneRole.MODEL],
-            )
-            for run, dataset, count in session.execute(query).all()
-        ]
+        for run, dataset, count in session.execute(query).all():
+            lanes = run_lanes(session, run.id)
+            yield run, dataset, count, [lane.name for lane in lanes if lane.role == LaneRole.MODEL]
 
 
 def rebuild_report(

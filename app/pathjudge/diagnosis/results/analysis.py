@@ -3,12 +3,13 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 
 from pathjudge.diagnosis.cases.case import COLUMNS, Case
 from pathjudge.diagnosis.cases.groups import breakdowns
 from pathjudge.errors import InputError
-from pathjudge.inference.model import Name, validation_messages
+from pathjudge.inference.model import Name
+from pathjudge.settings import validated
 from pathjudge.tabular.columns import attribute_name
 from pathjudge.tabular.groups import Groups
 from pathjudge.text import group_key
@@ -88,10 +89,7 @@ def _analysed(analysis: Analysis) -> list[str]:
 def read_analysis(*layers: Mapping[str, Any]) -> Analysis:
     """What a later layer states takes the place of an earlier one's. None means not stated."""
     stated = {name: v for layer in layers for name, v in layer.items() if v is not None}
-    try:
-        return Analysis.model_validate(stated)
-    except ValidationError as error:
-        raise InputError(validation_messages(error)) from None
+    return validated(Analysis, stated)
 
 
 def check_analysis(analysis: Analysis, cases: Sequence[Case], models: Collection[str]) -> None:

@@ -13,7 +13,7 @@ from pathjudge.diagnosis.results.progress import RunProgress, run_progress
 from pathjudge.diagnosis.runs.create import Plan
 from pathjudge.diagnosis.runs.job import INTERRUPTED, LaneJob
 from pathjudge.diagnosis.runs.lanes import start_run, stop_run
-from pathjudge.errors import InputError, Problem
+from pathjudge.errors import InputError
 from pathjudge.inference.model import Model
 from pathjudge.observer import Observer
 from pathjudge.worker.process import Worker
@@ -28,10 +28,7 @@ _GRACE_WHEN_INTERRUPTED_SECONDS = 2
 
 
 def check_needs(*models: Model) -> None:
-    needs = [
-        Problem(f"{m.reported_name} needs {need}.") for m in models if (need := m.unmet_need())
-    ]
-    if needs:
+    if needs := [f"{m.reported_name} needs {need}." for m in models if (need := m.unmet_need())]:
         raise InputError(needs)
 
 

@@ -19,13 +19,9 @@ from pathjudge.diagnosis.answers.stored import linked_answers, model_habits, set
 from pathjudge.diagnosis.answers.uploaded import FINGERPRINT, Submission, store_submission
 from pathjudge.diagnosis.cases.case import Case
 from pathjudge.diagnosis.cases.datasets import get_dataset, load_current
-from pathjudge.diagnosis.frozen import (
-    frozen_cases,
-    get_run,
-    run_lanes,
-)
+from pathjudge.diagnosis.frozen import frozen_cases, get_run, run_lanes
 from pathjudge.diagnosis.judging.kinds import judge_kind
-from pathjudge.errors import ConflictError, InputError, Problem
+from pathjudge.errors import ConflictError, InputError
 from pathjudge.inference.model import Model
 from pathjudge.text import plural
 
@@ -183,9 +179,7 @@ def _check_cases(dataset: Dataset, cases: Sequence[Case], plan: Plan) -> None:
     bare = [case.id for case in cases if not case.images]
     if bare and (seeing := [model for model in plan.models if model.images != "none"]):
         raise InputError(
-            Problem(
-                f"{model.reported_name} is to see images, but {plural(len(bare), 'case')} "
-                f"(first {bare[0]!r}) of {dataset.name!r} came without any."
-            )
+            f"{model.reported_name} is to see images, but {plural(len(bare), 'case')} "
+            f"(first {bare[0]!r}) of {dataset.name!r} came without any."
             for model in seeing
         )

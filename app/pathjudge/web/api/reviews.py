@@ -20,13 +20,7 @@ from pathjudge.diagnosis.grading.overview import (
 )
 from pathjudge.diagnosis.grading.sheet import export_sheet, import_sheet
 from pathjudge.diagnosis.judging.rubric import parse_rubric
-from pathjudge.diagnosis.review import (
-    NewReview,
-    ReviewChange,
-    change_review,
-    invite,
-    start_review,
-)
+from pathjudge.diagnosis.review import NewReview, ReviewChange, change_review, invite, start_review
 from pathjudge.errors import Problem
 from pathjudge.inference.model import Name
 from pathjudge.roles import Role

@@ -1,14 +1,19 @@
-"""The pages of those who must not see everything: pathologists and submitters."""
+"""The ways in, and the pages of those who must not see everything: pathologists, submitters."""
 
 from fastapi import Request, Response
+from fastapi.responses import RedirectResponse
 from sqlalchemy import select
 
+from pathjudge.admin.accounts.tokens import Kind
 from pathjudge.db.tables import Opening
 from pathjudge.diagnosis.submissions import scores
+from pathjudge.errors import SignInError
 from pathjudge.roles import Role
-from pathjudge.web.access import Caller, allow, router
+from pathjudge.web.access import ANYONE, Caller, allow, router
 from pathjudge.web.api.submissions import open_dataset_view
-from pathjudge.web.pages.render import render
+from pathjudge.web.context import Serving
+from pathjudge.web.pages.render import MENUS, render
+from pathjudge.web.sessions import identify, start_session
 from pathjudge.web.transactions import Reading
 
 routes = router("", None)
@@ -34,3 +39,20 @@ def submit_page(session: Reading, request: Request, caller: Caller) -> Response:
             }
         )
     return render(request, "submit", offers=offers)
+
+
+@routes.get("/", dependencies=ANYONE)
+def home(service: Serving, request: Request) -> Response:
+    try:
+        user = identify(service.db, request)
+    except SignInError:
+        return render(request, "sign_in", notice=None, then="")
+    return RedirectResponse(next(iter(MENUS[Role(user.role)].values())), 303)
+
+
+@routes.get("/invitations/{secret}", dependencies=ANYONE)
+def accept_invitation(service: Serving, request: Request, secret: str) -> Response:
+    # The link works more than once: mail scanners open it first, and people have two devices.
+    response = RedirectResponse("/grade", 303)
+    start_session(service.db, request, response, secret, Kind.INVITATION)
+    return response

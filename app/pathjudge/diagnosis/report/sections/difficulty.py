@@ -14,8 +14,7 @@ from pathjudge.render.figures import Drawing
 from pathjudge.render.table import Heading, ResultTable
 from pathjudge.render.wording import listed, p_phrase, percent
 from pathjudge.stats.arrays import Flags, Floats
-from pathjudge.stats.comparisons import holm
-from pathjudge.stats.distributions import normal_tail
+from pathjudge.stats.comparisons import holm, normal_p
 from pathjudge.stats.estimate import ALPHA, FEWEST, Estimate
 from pathjudge.stats.proportions import mean_score
 from pathjudge.stats.subgroups import shape_across_levels
@@ -105,7 +104,7 @@ def _trend(scores: Floats, levels: Mapping[str, Flags]) -> Trend:
         reason = f"fewer than two levels have {FEWEST} cases"
         return Trend(levels=shown, steps=[], p=None, non_monotonic=False, reason=reason)
     shape = shape_across_levels([by_level[name] for name in tested])
-    adjusted = holm([2 * normal_tail(abs(z)) for z in shape.z.values()])
+    adjusted = holm([normal_p(z) for z in shape.z.values()])
     steps = [
         Step(earlier=tested[i], later=tested[j], z=z, p_adjusted=p)
         for ((i, j), z), p in zip(shape.z.items(), adjusted, strict=True)

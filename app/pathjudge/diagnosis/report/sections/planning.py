@@ -8,8 +8,7 @@ from pydantic import BaseModel, Field
 from pathjudge.diagnosis.report.section import Section, WholeReport
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.render.table import Heading, ResultTable, Value, headings
-from pathjudge.stats.correction import Correction
-from pathjudge.stats.planning import expected_width, grades_needed
+from pathjudge.stats.correction import Correction, expected_width, grades_needed
 
 _USUAL_POINTS = (20.0, 15.0, 10.0)
 

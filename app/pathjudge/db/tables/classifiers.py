@@ -1,11 +1,11 @@
-"""The results of classifiers."""
+"""The results of classifiers, and the slides that wait to be embedded. Features are files."""
 
 from typing import Any
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from pathjudge.db.tables.base import Base, Dated, Numbered
+from pathjudge.db.tables.base import Base, Claimable, Dated, Numbered
 
 
 class Benchmark(Numbered, Dated, Base):
@@ -28,3 +28,19 @@ class BenchmarkFile(Base):
     benchmark_id: Mapped[int] = mapped_column(ForeignKey("benchmarks.id"), primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
     data: Mapped[bytes]
+
+
+class SlideJob(Claimable):
+    __tablename__ = "slide_jobs"
+    __table_args__ = (UniqueConstraint("folder", "slide"),)
+
+    folder: Mapped[str]
+    """The mark of the folder that the features go to, the same from any machine."""
+    slide: Mapped[str]
+    queue: Mapped[str]
+    order: Mapped[dict[str, Any]]
+    done: Mapped[int] = mapped_column(default=0)
+    tiles: Mapped[int] = mapped_column(default=0)
+
+    def __str__(self) -> str:
+        return f"Slide job {self.id}"

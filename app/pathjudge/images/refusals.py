@@ -1,6 +1,9 @@
-"""The names of the formats that laboratories have and pathjudge does not read."""
+"""The pictures that are refused: those too large, and the formats that are not read."""
 
 import re
+
+from pathjudge import limits
+from pathjudge.errors import TooLargeError
 
 # By how a file begins. The first that fits counts.
 _SIGNATURES = {
@@ -40,3 +43,21 @@ def why_no_image(data: bytes) -> str:
         if re.match(signature, data, re.DOTALL):
             return f"{refusal}: its format is {name}. Export the picture as JPEG, PNG or TIFF"
     return refusal
+
+
+# Scaling takes memory by the length of a side: gigabytes for a line of one pixel's width.
+_LONGEST_SIDE = 1_000_000
+
+
+def check_pixels(width: int, height: int) -> None:
+    if width * height > limits.IMAGE_PIXELS:
+        raise too_many_pixels()
+    if max(width, height) > _LONGEST_SIDE:
+        raise TooLargeError(f"a side of the image is longer than {_LONGEST_SIDE:,} pixels")
+
+
+def too_many_pixels() -> TooLargeError:
+    return TooLargeError(
+        f"the image has more than {limits.IMAGE_PIXELS // 10**6} million pixels; "
+        "export a field of view, not a whole slide"
+    )
