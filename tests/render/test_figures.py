@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 def forest(name="a", title="Accuracy", spell=str, estimates=((0.3, 0.2, 0.6),)):
     drawing = Drawing(title, spell)
-    rows = [plots.ForestRow(name, Estimate(*each), None, ["text"]) for each in estimates]
+    rows = [plots.ForestRow(name, Estimate(*each), ["text"]) for each in estimates]
     plots.forest(drawing, rows, headers=["%"], axis="Accuracy, %", legend=("Main", "Other"))
     drawing.note("Small <print>.")
     return drawing

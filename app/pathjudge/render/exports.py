@@ -7,7 +7,7 @@ from pathlib import Path
 from pathjudge.render.figures import Draw, figure_files
 from pathjudge.render.folder import writing
 from pathjudge.render.table import ResultTable
-from pathjudge.tabular.writer import write_csv, write_xlsx
+from pathjudge.tabular.writer import csv_bytes, write_xlsx
 
 
 def exported(draw: Draw, tables: Mapping[str, ResultTable]) -> dict[str, bytes]:
@@ -15,8 +15,7 @@ def exported(draw: Draw, tables: Mapping[str, ResultTable]) -> dict[str, bytes]:
     sheets = {name: table.numbers() for name, table in tables.items()}
     files = {f"figures/{name}": data for name, data in figure_files(draw).items()}
     for name, table in tables.items():
-        write_csv(text := io.StringIO(newline=""), *sheets[name])
-        files[f"tables/{name}.csv"] = text.getvalue().encode()
+        files[f"tables/{name}.csv"] = csv_bytes(*sheets[name])
         files[f"tables/{name}.tex"] = table.latex(name).encode()
     with writing(Path("tables.xlsx")):
         write_xlsx(book := io.BytesIO(), sheets)

@@ -43,8 +43,8 @@ _BOLD: dict[str, Any] = {"weight": "bold", "family": FONT}
 class ForestRow:
     label: str
     main: Estimate | None
-    other: Estimate | None
     texts: Sequence[str]
+    other: Estimate | None = None
 
 
 @dataclass(frozen=True)

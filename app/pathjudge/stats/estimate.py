@@ -29,3 +29,6 @@ class Estimate:
 class Ranks(BaseModel):
     best: int
     worst: int
+
+    def __str__(self) -> str:
+        return str(self.best) if self.best == self.worst else f"{self.best}–{self.worst}"

@@ -1,6 +1,7 @@
 """Tables for spreadsheets, in which every text stays text."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
@@ -27,6 +28,12 @@ def write_csv(out: TextIO, header: Sequence[str], rows: Iterable[Sequence[Cell]]
     writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
     csv.writer(out).writerow(map(_inert, header))
     writer.writerows([_inert(cell) for cell in row] for row in rows)
+
+
+def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:
+    write_csv(text := io.TextIOWrapper(data := io.BytesIO(), "utf-8", newline=""), header, rows)
+    text.flush()
+    return data.getvalue()
 
 
 def write_xlsx(out: BinaryIO, sheets: Sheets) -> None:

@@ -1,6 +1,5 @@
 """One report for every kind of benchmark."""
 
-import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -15,7 +14,7 @@ from pathjudge.classifiers.task import Kind, Task
 from pathjudge.db.types import now
 from pathjudge.stats.calibration import BINS
 from pathjudge.stats.classification import Metric
-from pathjudge.tabular.writer import write_csv
+from pathjudge.tabular.writer import csv_bytes
 from pathjudge.text import storable
 
 PREDICTIONS = "predictions.csv"
@@ -38,9 +37,9 @@ def build_benchmark(
     bins: int = BINS,
     warnings: Sequence[str] = (),
     methods: Sequence[str] = (),
-    settings: Mapping[str, JsonValue] | None = None,
+    settings: Mapping[str, JsonValue] = {},
     sections: Sequence[Section] = (),
-    files: Mapping[str, bytes] | None = None,
+    files: Mapping[str, bytes] = {},
 ) -> BuiltBenchmark:
     """``methods`` are paragraphs on how the predictions were made."""
     results = [Measuring(task, leading, bins, seed).result() for task in tasks]
@@ -55,16 +54,9 @@ def build_benchmark(
         tasks=results,
         sections=list(sections),
         methods=[],
-        settings={
-            **(settings or {}),
-            "seed": seed,
-            "bins": bins,
-            "pathjudge": version("pathjudge"),
-        },
+        settings={**settings, "seed": seed, "bins": bins, "pathjudge": version("pathjudge")},
     )
     report.summary = list(sentences.summary(report))
     report.warnings = list(dict.fromkeys(map(storable, [*warnings, *sentences.cautions(report)])))
     report.methods = [*methods, *sentences.statistical_methods(report, bins)]
-    text = io.TextIOWrapper(table := io.BytesIO(), "utf-8", newline="", write_through=True)
-    write_csv(text, *predictions_table(tasks))
-    return BuiltBenchmark(report, {PREDICTIONS: table.getvalue(), **(files or {})})
+    return BuiltBenchmark(report, {PREDICTIONS: csv_bytes(*predictions_table(tasks)), **files})

@@ -10,10 +10,12 @@ from pathjudge.render.figures import SOFT, Drawing
 from pathjudge.render.plots import ForestRow, Tile
 from pathjudge.render.wording import difference_cell, p_value, share_cell, spaced
 from pathjudge.stats.classification import Metric
+from pathjudge.stats.estimate import Estimate
 from pathjudge.text import plural
 
 _MOST_CLASSES_DRAWN = 30
 _MOST_CLASSES_NAMED_TWICE = 9
+_NONE = Tile("0", fill="#fafbfc", colour=SOFT)
 
 New = Callable[[str], Drawing]
 
@@ -51,6 +53,10 @@ def _of_model(
         yield "groups", _groups(new, model, metric)
 
 
+def _row(name: str, score: Estimate, unresolved: int, *more: str) -> ForestRow:
+    return ForestRow(name, score, [share_cell(score) + "†" * bool(unresolved), *more])
+
+
 def _scores(drawing: Drawing, rows: Sequence[ForestRow], metric: Metric, *headers: str) -> None:
     name = METRIC_NAMES[metric]
     plots.forest(drawing, rows, headers=["%", *headers], axis=f"{name}, %", legend=(name, ""))
@@ -59,16 +65,7 @@ def _scores(drawing: Drawing, rows: Sequence[ForestRow], metric: Metric, *header
 def _leaderboard(new: New, task: TaskResult, metric: Metric) -> Drawing:
     drawing = new(f"{METRIC_NAMES[metric]} of each model")
     rows = [
-        ForestRow(
-            model.name,
-            score := model.metrics.of(metric),
-            None,
-            [
-                share_cell(score) + "†" * bool(model.unresolved),
-                model.ties,
-                "–".join(dict.fromkeys(map(str, [model.ranks.best, model.ranks.worst]))),
-            ],
-        )
+        _row(model.name, model.metrics.of(metric), model.unresolved, model.ties, str(model.ranks))
         for model in task.ranked(metric)
     ]
     _scores(drawing, rows, metric, "Ties", "Rank")
@@ -90,11 +87,7 @@ def _confusion(new: New, task: TaskResult, model: ClassifierResult) -> Drawing:
         columns = [*columns, "(none)"]
 
     def tile(count: int, of: int) -> Tile:
-        return (
-            plots.shaded(f"{count:,}", count / of)
-            if count
-            else Tile("0", fill="#fafbfc", colour=SOFT)
-        )
+        return plots.shaded(f"{count:,}", count / of) if count else _NONE
 
     tiles = [[tile(count, sum(row)) for count in row[: len(columns)]] for row in model.confusion]
     plots.grid(drawing, rows, columns, tiles)
@@ -125,15 +118,7 @@ def _wordings(new: New, model: ClassifierResult, metric: Metric) -> Drawing:
     drawing = new(f"Spread across wordings for {model.name}")
     found = [each for each in model.variants if each.family != "robustness"]
     found.sort(key=lambda each: (each.family != "ensemble", -(each.metrics.of(metric).value or 0)))
-    rows = [
-        ForestRow(
-            e.name,
-            score := e.metrics.of(metric),
-            None,
-            [share_cell(score) + "†" * bool(e.unresolved)],
-        )
-        for e in found
-    ]
+    rows = [_row(each.name, each.metrics.of(metric), each.unresolved) for each in found]
     _scores(drawing, rows, metric)
     spread = model.spread and f" From best to worst: {100 * model.spread.difference:.1f} points."
     drawing.note(
@@ -147,18 +132,13 @@ def _wordings(new: New, model: ClassifierResult, metric: Metric) -> Drawing:
 
 def _robustness(new: New, model: ClassifierResult, metric: Metric) -> Drawing:
     drawing = new(f"Robustness of {model.name}")
+    rows = []
+    for each in (each for each in model.variants if each.family == "robustness"):
+        texts = [difference_cell(each.difference), p_value(each.p_adjusted) + "*" * differs(each)]
+        rows.append(ForestRow(each.name, each.difference, texts))
     plots.forest(
         drawing,
-        [
-            ForestRow(
-                each.name,
-                each.difference,
-                None,
-                [difference_cell(each.difference), p_value(each.p_adjusted) + "*" * differs(each)],
-            )
-            for each in model.variants
-            if each.family == "robustness"
-        ],
+        rows,
         headers=["Change, points", "p"],
         axis=f"Change in {in_prose(metric)}, points",
         legend=("Paired change from the clean result", ""),
@@ -173,14 +153,10 @@ def _robustness(new: New, model: ClassifierResult, metric: Metric) -> Drawing:
 
 def _groups(new: New, model: ClassifierResult, metric: Metric) -> Drawing:
     drawing = new(f"{model.name} by {' and '.join(map(spaced, model.by))}")
+    prefixes = [f"{spaced(attribute)}: " * (len(model.by) > 1) for attribute in model.by]
     rows = [
-        ForestRow(
-            f"{spaced(attribute)}: " * (len(model.by) > 1) + value,
-            score := each.metrics.of(metric),
-            None,
-            [share_cell(score), f"{each.n:,}", str(each.classes)],
-        )
-        for attribute, groups in model.by.items()
+        _row(prefix + value, each.metrics.of(metric), 0, f"{each.n:,}", str(each.classes))
+        for prefix, groups in zip(prefixes, model.by.values(), strict=True)
         for value, each in groups.items()
     ]
     _scores(drawing, rows, metric, "n", "Classes")

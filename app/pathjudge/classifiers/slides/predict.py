@@ -1,6 +1,5 @@
 """Predict new slides with a saved model."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,7 +22,7 @@ from pathjudge.observer import Observer
 from pathjudge.render.folder import claim_folder, one_of, replace_files
 from pathjudge.stats.arrays import Floats
 from pathjudge.tabular.reader import Table, TableOptions
-from pathjudge.tabular.writer import Cell, write_csv
+from pathjudge.tabular.writer import Cell, csv_bytes
 from pathjudge.text import group_key, plural, shorten, storable
 
 PATIENTS = "patients.csv"
@@ -146,5 +145,4 @@ def _patient_rows(card: Card, entries: Sequence[LabelledSlide], probabilities: F
 
 
 def _csv(rows: Rows) -> bytes:
-    write_csv(text := io.StringIO(newline=""), list(rows[0]), [list(r.values()) for r in rows])
-    return text.getvalue().encode()
+    return csv_bytes(list(rows[0]), [list(row.values()) for row in rows])

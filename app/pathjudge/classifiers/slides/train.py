@@ -1,6 +1,5 @@
 """Cross-validate models on labelled slides, and publish the benchmark."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +18,7 @@ from pathjudge.classifiers.task import Task
 from pathjudge.db.database import Database
 from pathjudge.observer import Observer
 from pathjudge.render.folder import claim_folder, one_of, replace_files
-from pathjudge.tabular.writer import write_csv
+from pathjudge.tabular.writer import csv_bytes
 
 _SPLITS = "splits.csv"
 _MODEL = f"[^/]+-({'|'.join(Pooling)})"
@@ -111,6 +110,5 @@ def _save(study: SlideStudy, models: Sequence[Fitted], out: Path) -> None:
             for side, some in [("train", fold.train), ("val", fold.validation), ("test", fold.test)]
             for patient in sorted(some)
         ]
-        write_csv(text := io.StringIO(newline=""), ["case_id", "fold", "split"], rows)
-        files[_SPLITS] = text.getvalue().encode()
+        files[_SPLITS] = csv_bytes(["case_id", "fold", "split"], rows)
     replace_files(out, files, f"{_MODELS}|{_HEAT_MAPS}")

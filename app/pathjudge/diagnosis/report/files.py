@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TextIO
 
 from pathjudge.db.database import Database
 from pathjudge.diagnosis.report.page import draw_figures, render_report, report_tables
@@ -56,12 +55,12 @@ def write_report(
                     lines.write(json_line(answer))
                     yield answer
 
-            write_answers_csv(table, attributes, answers())
+            write_csv(table, *answers_table(attributes, answers()))
         if exports:
             files = exported(lambda spell: draw_figures(report, spell), report_tables(report))
             for name, content in files.items():
                 draft(name).write_bytes(content)
-            sheet = _answers_table(attributes, read_answers(db, outcomes, places))
+            sheet = answers_table(attributes, read_answers(db, outcomes, places))
             with draft("answers.xlsx").open("wb") as book:
                 write_xlsx(book, {"answers": sheet})
 
@@ -74,13 +73,7 @@ def json_line(answer: JudgedAnswer) -> str:
     return line + "\n"
 
 
-def write_answers_csv(
-    out: TextIO, attributes: Sequence[str], answers: Iterable[JudgedAnswer]
-) -> None:
-    write_csv(out, *_answers_table(attributes, answers))
-
-
-def _answers_table(
+def answers_table(
     attributes: Sequence[str], answers: Iterable[JudgedAnswer]
 ) -> tuple[list[str], Iterator[list[Cell]]]:
     own = [*_COLUMNS, *_COLUMNS_OF_CALL, "pathologists_grade"]

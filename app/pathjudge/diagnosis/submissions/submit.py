@@ -1,6 +1,5 @@
 """Open a dataset to outside teams, hand them its cases, and take their answers."""
 
-import io
 import math
 import zipfile
 from collections.abc import Sequence
@@ -25,7 +24,7 @@ from pathjudge.errors import ConflictError, InputError, NotFoundError, QuotaErro
 from pathjudge.inference.model import Model
 from pathjudge.tabular.reader import TableOptions
 from pathjudge.tabular.sources import Upload
-from pathjudge.tabular.writer import write_csv
+from pathjudge.tabular.writer import csv_bytes
 from pathjudge.text import checked_name, digest, plural
 from pathjudge.worker.queues import Queues
 
@@ -97,12 +96,9 @@ def write_package(db: Database, dataset_id: int, out: IO[bytes]) -> None:
             for path, sha256 in zip(paths, case.images, strict=True):
                 archive.writestr(path, images[sha256])
             rows.append([case.id, ";".join(paths), case.question, *map(case.context.get, CONTEXT)])
-        for name, header, body in (
-            ("cases.csv", ["id", "image", "question", *CONTEXT], rows),
-            ("answers.csv", ["case_id", "answer"], [[case.id, None] for case in cases]),
-        ):
-            write_csv(table := io.StringIO(newline=""), header, body)
-            archive.writestr(name, table.getvalue())
+        archive.writestr("cases.csv", csv_bytes(["id", "image", "question", *CONTEXT], rows))
+        blanks = [[case.id, None] for case in cases]
+        archive.writestr("answers.csv", csv_bytes(["case_id", "answer"], blanks))
 
 
 def submit(

@@ -13,13 +13,14 @@ from pydantic import Field
 from pathjudge.db.types import LARGEST_ID
 from pathjudge.diagnosis.report.build import build_report
 from pathjudge.diagnosis.report.declared import declared_breakdowns
-from pathjudge.diagnosis.report.files import write_answers_csv, write_report
+from pathjudge.diagnosis.report.files import answers_table, write_report
 from pathjudge.diagnosis.report.page import render_report
 from pathjudge.diagnosis.report.schema import Report
 from pathjudge.diagnosis.results.analysis import Analysis, read_analysis
 from pathjudge.diagnosis.results.answers import JudgedAnswer, find_answers, read_answers
 from pathjudge.diagnosis.results.outcomes import load_outcomes
 from pathjudge.scale import Outcome
+from pathjudge.tabular.writer import write_csv
 from pathjudge.web.access import EXPORT, RESEARCHER, router
 from pathjudge.web.context import Id, Page, Paging, Serving
 from pathjudge.web.downloads import CSV, ZIP, download, returns
@@ -97,7 +98,7 @@ def export_answers(service: Serving, id: Id) -> Response:
     def write(out: IO[bytes]) -> None:
         answers = read_answers(service.db, outcomes, find_answers(outcomes))
         table = io.TextIOWrapper(out, encoding="utf-8", newline="")
-        write_answers_csv(table, list(declared_breakdowns(outcomes)[0]), answers)
+        write_csv(table, *answers_table(list(declared_breakdowns(outcomes)[0]), answers))
         table.detach()
 
     return download(f"run-{id}-answers.csv", CSV, write)

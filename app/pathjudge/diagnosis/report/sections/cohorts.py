@@ -240,8 +240,8 @@ def _figure(report: WholeReport, cohorts: Cohorts, drawing: Drawing) -> None:
         ForestRow(
             f"{pair.a} − {pair.b}",
             pair.adjusted or pair.crude,
-            pair.crude if pair.adjusted else None,
             [difference_cell(pair.adjusted or pair.crude), verdict(pair.verdict)],
+            pair.crude if pair.adjusted else None,
         )
         for pair in cohorts.comparisons
     ]

@@ -115,10 +115,6 @@ def judge_scored(model: ModelReport) -> str:
     return percent(model.accuracy.value) + upper
 
 
-def _ranks(model: ModelReport) -> str:
-    return "–".join(dict.fromkeys(map(str, [model.ranks.best, model.ranks.worst])))
-
-
 def _stated(model: ModelReport) -> str:
     text = f"{percent(model.headline.value)} (95% interval {interval(model.headline)}"
     return text + (f"; judge-scored {judge_scored(model)})" if model.is_corrected else ")")
@@ -183,8 +179,8 @@ def _figure(report: WholeReport, _: object, drawing: Drawing) -> None:
         ForestRow(
             model.name,
             model.corrected if model.is_corrected else None if corrected else judged(model),
+            [text(model), model.ties, str(model.ranks)],
             judged(model) if corrected else None,
-            [text(model), model.ties, _ranks(model)],
         )
         for model in models
     ]
@@ -216,7 +212,7 @@ def _table(report: WholeReport, _: object) -> ResultTable:
             "cases": report.cases,
             "judge_scored": model.accuracy,
             "if_unresolved_correct": Estimate(model.bounds.high) if model.incomplete else None,
-            "ranks": _ranks(model),
+            "ranks": str(model.ranks),
         }
 
     columns = [
