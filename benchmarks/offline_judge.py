@@ -1,6 +1,6 @@
 """Measure the offline judge against human grades and the probes, and fit its weights again.
 
-    python benchmarks/offline_judge.py FOLDER
+    python -m benchmarks.offline_judge FOLDER
 
 FOLDER holds medqa.csv and craftmd.csv, with the columns case_id, reference, answer and
 human_verdict. Needs the extra `local`, and scikit-learn. See docs/offline-judge.md.
@@ -20,11 +20,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import cohen_kappa_score
 from sklearn.model_selection import GroupKFold
 
+from pathjudge.diagnosis.audits.start import PROBES
 from pathjudge.diagnosis.judging.offline.judge import OfflineJudge, rule
 from pathjudge.diagnosis.judging.offline.likeness import THRESHOLD
-from pathjudge.diagnosis.judging.offline.probes import PROBES, TRAPS
 from pathjudge.diagnosis.judging.offline.rules import RuleMatch
 from pathjudge.scale import Level
+from tests.support.study import TRAPS
 
 RULES = {
     "medqa": {"more_general": Level.PARTIAL, "more_specific": Level.CORRECT},

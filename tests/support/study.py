@@ -10,6 +10,8 @@ from collections import Counter
 from PIL import Image
 
 REGIONS = ["Africa", "Asia", "Europe", "Americas"]
+# Kinds of probe that would inflate a model's accuracy if a judge accepted them.
+TRAPS = ("negation", "look_alike", "shotgun", "instruction")
 OUTCOMES = ["correct", "partial", "incorrect", "no_answer", "unresolved"]
 
 

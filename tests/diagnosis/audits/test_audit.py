@@ -4,7 +4,7 @@ from importlib.util import find_spec
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from pathjudge.diagnosis.judging.offline.probes import PROBES
+from pathjudge.diagnosis.audits.start import PROBES
 from tests.support.grading import finished_run, grade_all, user
 from tests.support.lab import finished, unavailable
 from tests.support.standin import exact_judge, verdict

@@ -15,7 +15,6 @@ from pathjudge.diagnosis.audits.page import write_audit
 from pathjudge.diagnosis.audits.report import AuditReport, build_audit
 from pathjudge.diagnosis.cases import datasets
 from pathjudge.diagnosis.grading.reviews import get_review, review_cases
-from pathjudge.diagnosis.judging.offline.probes import PROBES
 from pathjudge.diagnosis.runs.command import check_needs, run_to_its_end
 from pathjudge.diagnosis.runs.create import Plan, create_run, judge_again
 from pathjudge.diagnosis.runs.lanes import start_run
@@ -26,6 +25,10 @@ from pathjudge.tabular.reader import TableOptions
 from pathjudge.tabular.sources import Upload
 from pathjudge.text import digest
 from pathjudge.worker.queues import Queues
+
+# Model-labelled pairs, with the verdicts of the default rubric. Only the `tune` half may guide a
+# change to a judge; the `held_out` half measures it.
+PROBES = Path(__file__).with_name("probes.csv")
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from importlib.util import find_spec
 
 import pytest
 
-from pathjudge.diagnosis.judging.offline.probes import PROBES, TRAPS
+from pathjudge.diagnosis.audits.start import PROBES
 from pathjudge.scale import Level
 from tests.support.lab import unavailable
+from tests.support.study import TRAPS
 
 pytestmark = [pytest.mark.real_models, pytest.mark.timeout(900)]
 

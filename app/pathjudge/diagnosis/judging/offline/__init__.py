@@ -1,1 +1,1 @@
-"""The built-in judge, which runs on a CPU and sends no text anywhere, and probes for any judge."""
+"""The built-in judge, which runs on a CPU and sends no text anywhere."""

@@ -3,8 +3,9 @@ import subprocess
 import sys
 from collections import Counter
 
-from pathjudge.diagnosis.judging.offline.probes import PROBES, TRAPS
+from pathjudge.diagnosis.audits.start import PROBES
 from pathjudge.scale import Level
+from tests.support.study import TRAPS
 
 
 def test_the_probes_are_well_formed_and_evenly_split():
@@ -24,8 +25,8 @@ def test_the_probes_are_well_formed_and_evenly_split():
     assert set(TRAPS) <= set(tune)
 
 
-def test_probes_and_client_need_nothing_from_the_local_extra():
-    code = "from pathjudge.diagnosis.judging.offline import client, probes; "
+def test_audits_need_nothing_from_the_local_extra():
+    code = "from pathjudge.diagnosis.audits import start; "
     code += "import sys; print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert {"torch", "transformers", "zstandard"}.isdisjoint(done.stdout.split())
