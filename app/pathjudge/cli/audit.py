@@ -15,7 +15,7 @@ def audit(
     out: options.Out,
     graded: Annotated[
         Path | None,
-        typer.Argument(help="A table of reference, answer and human_verdict.", show_default=False),
+        typer.Argument(help="A table of reference, answer and human_verdict."),
     ] = None,
     judge: Annotated[
         Texts,

@@ -19,8 +19,7 @@ def score(
     predictions: Annotated[
         list[Path],
         typer.Argument(
-            help="Tables of id, label, and prediction or p_CLASS; also patient, model and task.",
-            show_default=False,
+            help="Tables of id, label, and prediction or p_CLASS; also patient, model and task."
         ),
     ],
     out: options.Out,

@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from pathjudge.cli import (
+    admin,
     audit,
-    backup,
     benchmarks,
     check,
     evaluation,
@@ -19,7 +19,6 @@ from pathjudge.cli import (
     report,
     service,
     slides,
-    users,
 )
 from pathjudge.cli.console import INTERRUPTED, say
 from pathjudge.cli.groups import with_groups
@@ -64,13 +63,13 @@ def build_app() -> typer.Typer:
     app.add_typer(whole, name="slides")
     app.command("serve")(service.serve)
     app.command("worker")(service.worker)
-    app.command("backup")(backup.backup)
-    app.command("restore")(backup.restore)
+    app.command("backup")(admin.backup)
+    app.command("restore")(admin.restore)
     user = typer.Typer(no_args_is_help=True, help="Manage who may use the service.")
-    user.command("add")(users.add)
-    user.command("list")(users.list_)
-    user.command("token")(users.token)
-    user.command("revoke")(users.revoke)
+    user.command("add")(admin.add)
+    user.command("list")(admin.list_)
+    user.command("token")(admin.token)
+    user.command("revoke")(admin.revoke)
     app.add_typer(user, name="user")
     return app
 

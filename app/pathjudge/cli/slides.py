@@ -28,9 +28,7 @@ NoHeatMaps = Annotated[bool, option(REPORTING, None, "Draw no heat maps.", "--no
 
 
 def embed(
-    slides: Annotated[
-        list[Path], typer.Argument(help="Slides, or folders of them.", show_default=False)
-    ],
+    slides: Annotated[list[Path], typer.Argument(help="Slides, or folders of them.")],
     encoder: Annotated[
         str, typer.Option(metavar="M", help="hf:REPO_OR_FOLDER, or timm:NAME_REPO_OR_FOLDER.")
     ],
@@ -111,9 +109,7 @@ def embed(
 def train(
     labels: Annotated[
         Path,
-        typer.Argument(
-            help="A table of case_id (the patient), slide_id, label.", show_default=False
-        ),
+        typer.Argument(help="A table of case_id (the patient), slide_id, label."),
     ],
     features: Features,
     out: options.Out,
@@ -210,9 +206,7 @@ def train(
 
 
 def predict(
-    model: Annotated[
-        Path, typer.Argument(help="A file that `slides train` saved.", show_default=False)
-    ],
+    model: Annotated[Path, typer.Argument(help="A file that `slides train` saved.")],
     features: Features,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the predictions.")],
     labels: Annotated[

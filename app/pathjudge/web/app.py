@@ -27,9 +27,7 @@ from pathjudge.web.api import (
 )
 from pathjudge.web.context import Service
 from pathjudge.web.headers import SafeHeaders
-from pathjudge.web.pages import admin, outside, studies
-from pathjudge.web.pages import benchmarks as benchmark_pages
-from pathjudge.web.pages import reviews as review_pages
+from pathjudge.web.pages import admin, measures, outside, studies
 from pathjudge.web.pages.render import error_page
 from pathjudge.web.problems import MEDIA_TYPE, ProblemDetails, describe
 
@@ -76,7 +74,7 @@ _API = (
     session,
     health,
 )
-_PAGES = (studies, review_pages, benchmark_pages, outside, admin)
+_PAGES = (studies, measures, outside, admin)
 ROUTERS = [part.routes for part in (*_API, *_PAGES)]
 
 

@@ -1,5 +1,6 @@
-"""pathjudge user."""
+"""pathjudge user, backup and restore."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,7 +10,7 @@ from pathjudge.roles import Role
 from pathjudge.text import plural
 
 
-def add(name: str, role: Annotated[Role, typer.Option(show_default=False)]) -> None:
+def add(name: str, role: Annotated[Role, typer.Option()]) -> None:
     """Add a user, and print their token. It is shown this once."""
     from pathjudge.admin.accounts import tokens, users
     from pathjudge.db.database import Database
@@ -48,3 +49,22 @@ def list_() -> None:
         active = tokens.users_with_access(session)
         for user in session.scalars(users.all_users()):
             print(f"{user.name}\t{user.role}\t{'active' if user.id in active else 'revoked'}")
+
+
+def backup(file: Path) -> None:
+    """Write the whole database, images included, to one new file. Work may go on meanwhile."""
+    from pathjudge.admin.backup import back_up
+    from pathjudge.db.database import Database
+
+    with Database() as db:
+        say(f"Wrote {back_up(db, file):,} rows to {file}. It holds patients' data, unencrypted.")
+
+
+def restore(file: Path) -> None:
+    """Fill an empty database from a backup. This also moves data between SQLite and Postgres."""
+    from pathjudge.admin.backup import restore
+    from pathjudge.db.database import Database
+    from pathjudge.jobs import stop_restored_work
+
+    with Database() as db:
+        say(f"Restored {restore(db, file, stop_restored_work):,} rows.")

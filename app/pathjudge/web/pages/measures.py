@@ -1,14 +1,16 @@
-"""The researcher's pages about reviews and audits."""
+"""The researcher's pages about what measures a judge or a classifier."""
 
 from fastapi import Request, Response
 from sqlalchemy import select
 
+from pathjudge.classifiers.report import sentences
 from pathjudge.db.tables import Dataset, Review, Run, SubmittedRun
 from pathjudge.diagnosis.grading.overview import grade_record, overview, review_grades
 from pathjudge.diagnosis.grading.reviews import get_review
 from pathjudge.diagnosis.runs.registry import judge_names
 from pathjudge.web.access import RESEARCHER, WATCH, router
 from pathjudge.web.api.audits import list_audits
+from pathjudge.web.api.benchmarks import get_benchmark_report, list_benchmarks
 from pathjudge.web.api.reviews import list_reviews
 from pathjudge.web.context import Id, Paging
 from pathjudge.web.pages.render import render
@@ -44,3 +46,15 @@ def audits_page(session: Reading, request: Request, window: Paging) -> Response:
     reviews = session.scalars(select(Review.id).order_by(Review.id.desc())).all()
     audits = list_audits(session, window)
     return render(request, "audits", audits=audits, judges=judge_names(session), reviews=reviews)
+
+
+@routes.get("/benchmarks", dependencies=WATCH)
+def benchmarks_page(session: Reading, request: Request, window: Paging) -> Response:
+    found = list_benchmarks(session, window)
+    return render(request, "benchmarks", benchmarks=found, sentences=sentences)
+
+
+@routes.get("/benchmarks/{id}", dependencies=RESEARCHER)
+def benchmark_page(session: Reading, request: Request, id: Id) -> Response:
+    report = get_benchmark_report(session, id)
+    return render(request, "benchmark", report=report, sentences=sentences)
