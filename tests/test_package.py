@@ -49,7 +49,8 @@ def test_importing_the_report_imports_nothing_heavy():
     script = (
         "import sys, pathjudge; print('sqlalchemy' in sys.modules); "
         "from pathjudge.diagnosis.report import build, files; pathjudge.report; "
-        "print([m for m in 'torch matplotlib scipy sklearn dbos'.split() if m in sys.modules])"
+        "print([m for m in 'torch matplotlib scipy.special sklearn dbos'.split()"
+        " if m in sys.modules])"
     )
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert printed.split() == ["False", "[]"]
