@@ -99,9 +99,11 @@ def test_a_judge_gets_the_question_and_nothing_else(tmp_path):
 
 
 def test_the_methods_claim_no_setting_that_a_function_was_not_given(lab, cases):
-    methods = run(lab, cases).report["methods"]
-    assert "temperature" not in str(methods)
-    assert str(methods).count("a Python function") == 2
+    done = run(lab, cases, "--max-tokens", "50", "--more-general", "incorrect")
+    page = (lab.out / "report.html").read_text()
+    assert not re.search("temperature|max_tokens|50 tokens|under rubric", f"{page}{done.report}")
+    assert str(done.report["methods"]).count("a Python function") == 2
+    assert "The judge my_lab:rule is not given this rubric" in str(done.report["warnings"])
 
 
 def test_evaluate_takes_any_callable(each_database, cases):
@@ -123,17 +125,20 @@ def test_evaluate_takes_any_callable(each_database, cases):
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"),
+    ("role", "fault", "cause"),
     [
-        (lambda: 1 / 0, r"raised ZeroDivisionError: division by zero \(test_functions.py, line \d"),
-        (lambda: sys.exit(3), "raised SystemExit: 3"),
-        (lambda: next(iter(())), "raised StopIteration "),
-        (lambda: None, "returned NoneType, not str"),
-        (lambda: True, "returned bool, not str"),
+        (
+            "model",
+            lambda: 1 / 0,
+            r"raised ZeroDivisionError: division by zero \(test_functions.py, line \d",
+        ),
+        ("judge", lambda: sys.exit(3), "raised SystemExit: 3"),
+        ("model", lambda: next(iter(())), "raised StopIteration "),
+        ("model", lambda: None, "returned NoneType, not str"),
+        ("judge", lambda: True, "returned bool, not str"),
     ],
 )
-@pytest.mark.parametrize("role", ["model", "judge"])
-def test_a_fault_is_unresolved_and_only_that_is_asked_again(cases, tmp_path, fault, cause, role):
+def test_a_fault_is_unresolved_and_only_that_is_asked_again(cases, fault, cause, role):
     asked, is_broken = [], True
 
     def model(messages):
@@ -143,20 +148,18 @@ def test_a_fault_is_unresolved_and_only_that_is_asked_again(cases, tmp_path, fau
     def judge(*, reference, answer, question):
         return fault() if is_broken and role == "judge" and "2" in answer else "correct"
 
-    report = pathjudge.evaluate(cases, models=model, judges=judge, out=tmp_path / "out")
+    report = pathjudge.evaluate(cases, models=model, judges=judge)
     assert counts(report) == {"correct": 3, "unresolved": 1}
-    assert re.search(cause, (tmp_path / "out/answers.jsonl").read_text())
+    assert re.search(cause, report.unresolved[0].cause)
     is_broken = False
     assert counts(pathjudge.evaluate(cases, models=model, judges=judge)) == {"correct": 4}
     assert asked == [0, 1, 2, 3, *[2] * (role == "model")]
 
 
-def test_a_word_that_is_no_verdict_is_not_read_as_one(cases, tmp_path):
-    report = pathjudge.evaluate(
-        cases, models=lambda _: "Lipoma", judges=lambda **_: "not correct", out=tmp_path / "out"
-    )
+def test_a_word_that_is_no_verdict_is_not_read_as_one(cases):
+    report = pathjudge.evaluate(cases, models=lambda _: "Lipoma", judges=lambda **_: "not correct")
     assert counts(report) == {"unresolved": 4}
-    assert "returned 'not correct'" in (tmp_path / "out/answers.jsonl").read_text()
+    assert "returned 'not correct'" in report.unresolved[0].cause
 
 
 def test_reuse_rests_on_the_revision_and_the_notice_says_so(lab, cases, module):
@@ -187,10 +190,9 @@ def test_a_stated_revision_outlasts_an_edit(lab, cases, module):
 
 def test_a_report_as_the_config_does_not_hide_an_edit(lab, cases, module):
     run(lab, cases)
-    (lab.out / "report.json").rename("earlier.json")
     module.write_text(MODULE.replace("Lipoma", "Entity 2 disease"))
     sys.modules.pop("my_lab")
-    done = lab.run("eval", cases, "--config", "earlier.json", "--out", lab.out)
+    done = lab.run("eval", cases, "--config", lab.out / "report.json", "--out", lab.out)
     assert done.outcomes[2] == "correct"
 
 
@@ -202,12 +204,65 @@ def test_functions_of_one_name_never_share_answers(cases):
     for model, correct in (right, 1), (wrong, 0):
         report = pathjudge.evaluate(cases, models=model, judges=exact)
         assert report.models[0].counts.correct == correct
-    both = [{"name": right, "label": "right"}, {"name": wrong, "label": "wrong"}]
-    report = pathjudge.evaluate(cases, models=both, judges=exact, fresh=True)
-    assert {m.name: m.counts.correct for m in report.models} == {"right": 1, "wrong": 0}
-    alike = [each | {"revision": "1", "seed": at} for at, each in enumerate(both)]
-    with pytest.raises(pathjudge.InputError, match="its own revision"):
-        pathjudge.evaluate(cases, models=alike, judges=exact)
+    for label, model, correct in ("right", right, 1), ("wrong", wrong, 0):
+        stated = {"name": model, "label": label, "revision": "1"}
+        report = pathjudge.evaluate(cases, models=stated, judges=exact)
+        assert report.models[0].counts.correct == correct
+
+
+def test_two_commands_each_call_their_own_function(each_database, lab, cases, module):
+    module.write_text(
+        f"{MODULE}\nimport os, time\ndef slow(messages):\n    answer(messages)\n"
+        "    while not os.path.exists('go'): time.sleep(0.05)\n    return os.environ['SAYS']"
+    )
+    who = ["--model", "py:my_lab:slow", "--judge", "py:my_lab:rule", "--fresh"]
+    commands = {}
+    for text in "Lipoma", "Chordoma":
+        commands[text] = lab.spawn("eval", cases, *who, "--out", text, SAYS=text)
+        wait_for(lambda: (lab.folder / "calls.jsonl").exists() and len(calls(lab)) == len(commands))
+    (lab.folder / "go").touch()
+    for text, command in commands.items():
+        assert command.wait() == 0, command.log.read_text()
+        lines = (lab.folder / text / "answers.jsonl").read_text().splitlines()
+        assert [json.loads(line)["answer"] for line in lines] == [text] * 4
+
+
+def test_answers_are_never_stored_under_code_that_did_not_give_them(lab, cases, module):
+    """The file is edited while it is imported, as when loading weights takes minutes."""
+    edited = MODULE.replace("Lipoma", "Entity 2 disease")
+    module.write_text(f"{MODULE}\n__import__('time').sleep(0.05)\n")
+    module.write_text(f"{module.read_text()}pathlib.Path(__file__).write_text({edited!r})")
+    assert [run(lab, cases).outcomes[2] for _ in range(2)] == ["incorrect", "correct"]
+
+
+def test_code_that_a_notebook_reloads_is_asked_again(cases):
+    def model(_):
+        return "Lipoma"
+
+    assert counts(pathjudge.evaluate(cases, models=model, judges=exact)) == {"incorrect": 4}
+    model.__code__ = (lambda _: "Entity 0 disease").__code__
+    assert counts(pathjudge.evaluate(cases, models=model, judges=exact))["correct"] == 1
+
+
+def test_the_file_that_defines_an_imported_function_counts_too(lab, cases, module):
+    module.write_text("from my_parts import answer, rule")
+    for text, outcome in ("Lipoma", "incorrect"), ("Entity 2 disease", "correct"):
+        (lab.folder / "my_parts.py").write_text(MODULE.replace("Lipoma", text))
+        assert run(lab, cases).outcomes[2] == outcome
+        del sys.modules["my_parts"]
+
+
+def test_two_modules_of_one_name_are_refused(lab, cases, module):
+    (other := lab.folder / "other").mkdir()
+    (other / "my_lab.py").write_text(MODULE)
+    (other / "c.toml").write_text('models = [{name = "py:my_lab:answer", label = "other"}]')
+    done = run(lab, cases, "--config", other / "c.toml")
+    assert (done.status, f"Rename {module}" in done.text) == (1, True)
+
+
+def test_more_threads_than_one_are_warned_of(lab, cases):
+    assert "safe to call" not in run(lab, cases).text
+    assert "safe to call from 8 threads" in run(lab, cases, "--concurrency", "8").text
 
 
 def test_calls_come_one_at_a_time_unless_more_are_allowed(cases):

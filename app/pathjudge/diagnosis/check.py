@@ -93,11 +93,11 @@ class _Trial:
             if need := model.unmet_need():
                 raise (EndpointError if model.in_process else KeyRefusedError)(f"it needs {need}")
             kind = judge_kind(model)
-            if LaneRole.MODEL in roles or not kind.without_rules:
+            if LaneRole.MODEL in roles or kind.chats:
                 self._introduce(first := await self._ask([_QUESTION]))
                 if ending(first.finish_reason) is Ending.FILTERED:
                     return
-                if not model.is_function:
+                if "max_tokens" not in model.settings_not_taken:
                     await self._token_limit()
                 if LaneRole.MODEL in roles and model.images != "none":
                     await self._picture(first)

@@ -4,11 +4,13 @@ import asyncio
 import importlib
 import inspect
 import sys
+import time
 import traceback
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import reduce
+from functools import partial, reduce
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -19,45 +21,57 @@ from pathjudge.text import digest, shorten, storable
 Function = Callable[..., Any]
 
 AUTOMATIC = "auto-"
-# Kept as first seen, because a file that is edited later is not the code that runs.
-_REVISIONS: WeakKeyDictionary[Function, str] = WeakKeyDictionary()
+_IMPORTED_AT: dict[str, float] = {}
+_MARKS: WeakKeyDictionary[Function, str] = WeakKeyDictionary()
 
 
 def find_function(source: str, folder: Path) -> Function:
-    """Import ``MODULE:FUNCTION``, looking in ``folder`` first. Raises ValueError."""
+    """Import ``MODULE:FUNCTION`` from ``folder``, the working folder or Python's path."""
     module, _, name = source.partition(":")
     if not (module and name) or module.endswith(".py") or "/" in module:
         raise ValueError("write py:MODULE:FUNCTION, as in py:my_lab:answer for my_lab.py")
-    # It stays, as a function may import its neighbours when it is called.
-    if (place := str(folder.resolve())) not in sys.path:
-        sys.path.insert(0, place)
+    # They stay, as a function may import its neighbours when it is called.
+    places, top = [str(folder.resolve()), str(Path.cwd())], module.partition(".")[0]
+    sys.path[:] = [*dict.fromkeys([*places, *sys.path])]
     importlib.invalidate_caches()
+    if module not in sys.modules:
+        _IMPORTED_AT[module] = time.time()
     try:
         imported = importlib.import_module(module)
     except (Exception, SystemExit) as error:
-        raise ValueError(f"cannot be imported from {place}: {_described(error)}") from None
+        raise ValueError(f"cannot be imported from {places[0]}: {_described(error)}") from None
+    meant, found = PathFinder.find_spec(top, places), getattr(sys.modules[top], "__file__", "")
+    if meant and meant.origin and Path(meant.origin).resolve() != Path(found or "").resolve():
+        raise ValueError(f"Python has another module {top} ({found}). Rename {meant.origin}")
     function: Function = _member(imported, name)
     if not callable(function):
         raise ValueError(f"{getattr(imported, '__file__', None) or module} has no function {name}")
     return function
 
 
-def function_name(function: Function) -> str:
-    named = function if hasattr(function, "__qualname__") else type(function)
-    return f"{named.__module__}:{named.__qualname__.rpartition('<locals>.')[2]}"
+def function_name(function: Function, label: object) -> str:
+    """Where it is not one that this name finds, as with a lambda, its label tells it apart."""
+    named = function.func if isinstance(function, partial) else function
+    named = named if hasattr(named, "__qualname__") else type(named)
+    module, name = named.__module__, named.__qualname__.rpartition("<locals>.")[2]
+    is_found = _member(sys.modules.get(module), name) == function
+    return f"{module}:{name}" + f"[{label}]" * bool(label and not is_found)
 
 
 def automatic_revision(function: Function, source: str) -> str:
-    """A digest of its module's file. If its name does not find it there, as with a closure or in
-    a notebook, the file does not tell what it is, and each object has a revision of its own."""
+    """A digest of its files, if they are known to be the code that runs. Otherwise each object has
+    a revision of its own, which changes if a notebook reloads its code."""
     module, _, name = source.partition(":")
     imported, mark = sys.modules.get(module), uuid.uuid4().hex
-    if imported and module != "__main__" and _member(imported, name) == function:
+    if imported and module in _IMPORTED_AT and _member(imported, name) == function:
         with suppress(OSError, TypeError):
-            mark = digest(Path(inspect.getfile(imported)).read_bytes().hex())
+            homes = imported, inspect.getmodule(inspect.unwrap(function)) or imported
+            files = [Path(inspect.getfile(each)) for each in homes]
+            if all(each.stat().st_mtime <= _IMPORTED_AT[module] for each in files):
+                return AUTOMATIC + digest([each.read_bytes().hex() for each in files])[:12]
     with suppress(TypeError):
-        mark = _REVISIONS.setdefault(function, mark)
-    return AUTOMATIC + mark[:12]
+        mark = _MARKS.setdefault(function, mark)
+    return AUTOMATIC + digest(mark, hash(getattr(function, "__code__", None)))[:12]
 
 
 def call_function(function: Function, arguments: Sequence[object], named: dict[str, object]) -> str:

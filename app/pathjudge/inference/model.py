@@ -36,6 +36,7 @@ _PROVIDER_KEYS = {
 }
 _NOT_EXTRA = {"model", "messages", "stream", "n", "temperature", "top_p", "seed"}
 _NOT_EXTRA |= {"max_tokens", "max_completion_tokens", "response_format"}
+_SAMPLING = {"temperature", "top_p", "max_tokens", "extra", "split_images", "timeout", "patience"}
 
 Images = Literal["first", "all", "none"]
 
@@ -160,9 +161,14 @@ class Model(BaseModel):
         return self.kind is not ModelKind.SERVED
 
     @property
-    def is_function(self) -> bool:
-        """Then it is given no sampling settings, and runs only in the command that named it."""
+    def needs_its_command(self) -> bool:
+        """Whether only the command that named it can call it."""
         return self.kind is ModelKind.FUNCTION
+
+    @property
+    def settings_not_taken(self) -> set[str]:
+        """Those that do not reach it, and that no report may claim."""
+        return _SAMPLING if self.kind is ModelKind.FUNCTION else set()
 
     @property
     def only_judges(self) -> bool:
@@ -217,7 +223,7 @@ class Model(BaseModel):
 
     def unmet_need(self) -> str | None:
         """What this process lacks to call the model, if anything."""
-        if self.is_function and self.function is None:
+        if self.needs_its_command and self.function is None:
             return "its Python function, which only its own command has"
         if self.kind in (ModelKind.WEIGHTS, ModelKind.OFFLINE):
             return need_in_process(self.source)

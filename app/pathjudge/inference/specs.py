@@ -6,13 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pathjudge.errors import InputError
-from pathjudge.inference.functions import (
-    AUTOMATIC,
-    Function,
-    automatic_revision,
-    find_function,
-    function_name,
-)
+from pathjudge.inference import functions
 from pathjudge.inference.model import Model, ModelKind, kind_of
 from pathjudge.settings import validated
 
@@ -38,26 +32,23 @@ def build_model(settings: Mapping[str, Any], *, folder: Path, file: str | None =
     """
     function = settings["name"] if callable(settings.get("name")) else None
     if function is not None:
-        settings = {**settings, "name": ModelKind.FUNCTION + function_name(function)}
+        called = functions.function_name(function, settings.get("label"))
+        settings = {**settings, "name": ModelKind.FUNCTION + called}
     name = str(settings.get("name", "a model"))
     if kind_of(name) is ModelKind.WEIGHTS and (source := name.removeprefix(ModelKind.WEIGHTS)):
         path = folder / Path(source).expanduser()
         if path.is_dir() or source.startswith((".", "~")):
             settings = {**settings, "name": f"{ModelKind.WEIGHTS}{path.resolve()}"}
     model = validated(Model, settings, file, name)
+    if model.kind is not ModelKind.FUNCTION:
+        return model
     try:
-        return _with_its_function(model, function, folder) if model.is_function else model
+        function = functions.find_function(model.source, folder) if function is None else function
     except ValueError as error:
         raise InputError(f"{name}: {error}", file) from None
-
-
-def _with_its_function(model: Model, function: Function | None, folder: Path) -> Model:
-    function = find_function(model.source, folder) if function is None else function
     # Few functions are written to be called from several threads at once.
-    changes: dict[str, object] = (
-        {} if "concurrency" in model.model_fields_set else {"concurrency": 1}
-    )
+    changes: dict[str, object] = {} if "concurrency" in settings else {"concurrency": 1}
     # An earlier report may serve as the config, and the code may have changed since.
-    if (model.revision or AUTOMATIC).startswith(AUTOMATIC):
-        changes["revision"] = automatic_revision(function, model.source)
+    if not model.revision or model.revision.startswith(functions.AUTOMATIC):
+        changes["revision"] = functions.automatic_revision(function, model.source)
     return model.model_copy(update=changes).with_function(function)

@@ -173,7 +173,7 @@ class Worker:
         with self._db.write() as session:
             living = self._presence.living(session)
             for job in self._jobs:
-                job.abandon(session, living)
+                job.abandon(session, any(not worker.is_command for worker in living))
         return {worker.id for worker in living}
 
     def _take_over(self, consumer: Consumer) -> None:

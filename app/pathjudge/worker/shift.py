@@ -13,7 +13,6 @@ from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from pathjudge.db.database import Database
-from pathjudge.db.tables import WorkerProcess
 from pathjudge.db.tables.base import Claimable
 from pathjudge.errors import PathjudgeError, StorageError
 from pathjudge.worker.claims import ClaimLostError, check_claim
@@ -43,7 +42,7 @@ class Job(Protocol[Row]):
     def take(self, session: Session, ids: Sequence[int], turn: int) -> Row | None:
         """Lock and claim the row that was queued with ``ids``. None if the turn is over."""
 
-    def lock(self, session: Session, row: Row) -> None:
+    def lock(self, session: Session, shift: "Shift[Row]") -> None:
         """Begins every write, before the claim is checked."""
 
     async def work(self, shift: "Shift[Row]") -> None:
@@ -51,8 +50,8 @@ class Job(Protocol[Row]):
 
     def fail(self, session: Session, shift: "Shift[Row]", cause: str) -> None: ...
 
-    def abandon(self, session: Session, living: Sequence[WorkerProcess]) -> None:
-        """End what dead commands have left, if no living worker is to finish it."""
+    def abandon(self, session: Session, has_heir: bool) -> None:
+        """End what dead commands have left, unless a standing worker lives to finish it."""
 
     def close(self) -> None: ...
 
@@ -105,7 +104,7 @@ class Shift(Generic[Row]):
 
     async def write(self, work: Callable[[Session], T]) -> T:
         def fenced(session: Session) -> T:
-            self._job.lock(session, self.row)
+            self._job.lock(session, self)
             check_claim(session, self.row)
             return work(session)
 

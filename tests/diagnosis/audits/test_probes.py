@@ -29,4 +29,4 @@ def test_audits_need_nothing_from_the_local_extra():
     code = "from pathjudge.diagnosis.audits import start; "
     code += "import sys; print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert {"torch", "transformers", "zstandard"}.isdisjoint(done.stdout.split())
+    assert {"torch", "transformers", "cellxgene_ontology_guide"}.isdisjoint(done.stdout.split())

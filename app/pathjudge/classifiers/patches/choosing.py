@@ -42,13 +42,12 @@ async def choose(study: PatchStudy, model: Model) -> Classifier:
                 captions, altered = study.captions_under(change), study.alterations[change]
                 said, count = await asking.every_patch(change.title, captions, 0, altered)
                 variants.append(study.variant(change, said, count))
-    settings = model.model_dump(include={"name", "base_url", "revision"})
-    if not model.is_function:
-        settings |= model.model_dump(include={"temperature", "top_p", "seed", "extra"})
-        settings["max_tokens"] = model.token_limit
+    shown = {"name", "base_url", "revision", "temperature", "top_p", "seed", "extra"}
+    settings = model.model_dump(include=shown) | {"max_tokens": model.token_limit}
     settings["prompt"] = PROMPT.format(captions="…")
     settings |= {"served_by": sorted(asking.served_by), "reused_replies": asking.reused}
     settings["filtered_replies"] = asking.filtered or None
+    settings |= dict.fromkeys(model.settings_not_taken)
     stated = {name: value for name, value in settings.items() if value not in (None, {})}
     return Classifier(model.reported_name, main, variants, stated)
 

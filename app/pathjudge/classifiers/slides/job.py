@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 from pathjudge.classifiers.slides.files import fingerprint
 from pathjudge.classifiers.slides.orders import Order, can_reach
 from pathjudge.db.states import ACTIVE_SLIDE, SlideState
-from pathjudge.db.tables import SlideJob, WorkerProcess
+from pathjudge.db.tables import SlideJob
 from pathjudge.errors import InputError
 from pathjudge.worker.claims import claim, next_turn, release
 from pathjudge.worker.queues import Queues
@@ -70,13 +70,13 @@ class EmbeddingJob:
         slide.done = 0
         return slide
 
-    def lock(self, session: Session, row: SlideJob) -> None:
-        session.execute(select(SlideJob.id).filter_by(id=row.id).with_for_update()).close()
+    def lock(self, session: Session, shift: Shift[SlideJob]) -> None:
+        session.execute(select(SlideJob.id).filter_by(id=shift.row.id).with_for_update()).close()
 
     def fail(self, session: Session, shift: Shift[SlideJob], cause: str) -> None:
         release(session.get_one(SlideJob, shift.row.id), SlideState.FAILED, cause)
 
-    def abandon(self, session: Session, living: Sequence[WorkerProcess]) -> None:
+    def abandon(self, session: Session, has_heir: bool) -> None:
         """Slides wait for the next command on their folder, which cancels those it lacks."""
 
     def close(self) -> None:

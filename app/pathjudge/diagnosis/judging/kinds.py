@@ -19,28 +19,29 @@ class JudgeKind:
     in_methods: str
     """With places for its ``name``, its ``revision``, and its ``sampling`` in words."""
     caveat: str | None = None
-    without_rules: str | None = None
-    """If it is no language model that reads the rubric: what to tell those who wrote their own."""
+    chats: bool = False
+    """Whether it is a language model, which reads the rubric's rules."""
+    takes_rubric: bool = False
+    """Whether the rubric reaches it at all, if only its settings."""
     pinned: Mapping[str, object] = field(default_factory=dict)
     """Settings that are not the user's to choose."""
     is_tuned_on_probes: bool = False
 
 
 _KINDS = {
-    ModelKind.SERVED: JudgeKind(asking_judge, "{name} ({sampling})"),
-    ModelKind.WEIGHTS: JudgeKind(weighing_judge, "{name} (by the likelihood of each verdict)"),
+    ModelKind.SERVED: JudgeKind(asking_judge, "{name} ({sampling})", chats=True, takes_rubric=True),
+    ModelKind.WEIGHTS: JudgeKind(
+        weighing_judge, "{name} (by the likelihood of each verdict)", chats=True, takes_rubric=True
+    ),
     ModelKind.FUNCTION: JudgeKind(
         function_judge,
         "{name} (a Python function, revision {revision}, which is not given the rubric)",
-        without_rules="A judge that is a Python function is not given this rubric.",
     ),
     ModelKind.OFFLINE: JudgeKind(
         offline_judge,
         "pathjudge's offline judge (version {revision})",
         caveat=AGREEMENT,
-        without_rules=(
-            "The offline judge follows this rubric's two settings, and cannot read its rules."
-        ),
+        takes_rubric=True,
         pinned={"revision": VERSION, "concurrency": 1},
         is_tuned_on_probes=True,
     ),
@@ -52,6 +53,10 @@ def judge_kind(judge: Model) -> JudgeKind:
 
 
 def caveats_of(judge: Model) -> Iterator[str]:
-    kind = judge_kind(judge)
-    has_own_rules = parse_rubric(str(judge.prompt)).rules != parse_rubric(default_rubric()).rules
-    yield from filter(None, [kind.caveat, kind.without_rules if has_own_rules else None])
+    kind, name = judge_kind(judge), judge.reported_name
+    rubric, default = parse_rubric(str(judge.prompt)), parse_rubric(default_rubric())
+    yield from filter(None, [kind.caveat])
+    if not kind.takes_rubric and rubric != default:
+        yield f"The judge {name} is not given this rubric or its settings."
+    elif not kind.chats and rubric.rules != default.rules:
+        yield f"The {name} judge follows this rubric's two settings, and cannot read its rules."

@@ -1,8 +1,7 @@
 """A model's lane: get an answer for every case that has none."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from functools import partial
-from typing import TypeVar
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -14,7 +13,6 @@ from pathjudge.diagnosis.answers.prompt import CasePrompt, build_request
 from pathjudge.diagnosis.answers.series import CallRow
 from pathjudge.diagnosis.answers.stored import Slot
 from pathjudge.diagnosis.cases.datasets import load_cases, read_images
-from pathjudge.diagnosis.runs.lanes import wake_judges
 from pathjudge.diagnosis.runs.pump import Pump
 from pathjudge.errors import PathjudgeError
 from pathjudge.inference.calls import CallError, EndpointError, Message
@@ -22,8 +20,6 @@ from pathjudge.inference.clients import connect
 from pathjudge.inference.local import Site
 from pathjudge.inference.model import Model
 from pathjudge.worker.shift import Shift
-
-T = TypeVar("T")
 
 # So much of a study is in memory at a time.
 _CASES_READ_AT_ONCE = 256
@@ -43,16 +39,6 @@ async def ask_model(shift: Shift[Lane], model: Model, site: Site) -> None:
         await _settle(shift, earlier)
 
 
-def _for_the_judges(shift: Shift[Lane], write: Callable[[Session], T]) -> Callable[[Session], T]:
-    """A write that may give the judges work, and so wakes them in the same transaction."""
-
-    def waking(session: Session) -> T:
-        wake_judges(session, shift.queues, shift.row.run_id)
-        return write(session)
-
-    return waking
-
-
 async def _settle(shift: Shift[Lane], earlier: Sequence[int]) -> None:
     lane = shift.row
     held = await shift.read(partial(answers.linked_answers, lane=lane, only_held=True))
@@ -60,7 +46,7 @@ async def _settle(shift: Shift[Lane], earlier: Sequence[int]) -> None:
         habits = await shift.read(partial(answers.model_habits, lane=lane))
         for some in chunks(links, _CASES_READ_AT_ONCE):
             settle = partial(answers.settle_answers, lane=lane, link_ids=some, habits=habits)
-            await shift.write(_for_the_judges(shift, settle))
+            await shift.write(settle)
 
 
 async def _ask(shift: Shift[Lane], model: Model, site: Site, to_ask: Sequence[int]) -> None:
@@ -74,7 +60,7 @@ async def _ask(shift: Shift[Lane], model: Model, site: Site, to_ask: Sequence[in
                     yield message
 
     async def store(rows: Sequence[tuple[Slot, CallRow]]) -> None:
-        await shift.store(_for_the_judges(shift, lambda s: answers.store_answers(s, lane, rows)))
+        await shift.store(lambda session: answers.store_answers(session, lane, rows))
 
     async with connect(model, site) as client:
 
@@ -99,8 +85,7 @@ async def _reuse_what_is_stored(shift: Shift[Lane], model: Model) -> list[int]:
     empty = await shift.read(lambda session: answers.empty_slots(session, lane))
     for version_ids in chunks(empty, _CASES_READ_AT_ONCE):
         slots = [slot for slot, _ in await shift.read(partial(_requests, model, version_ids))]
-        reuse = partial(answers.reuse_answers, lane=lane, slots=slots)
-        left = await shift.write(_for_the_judges(shift, reuse))
+        left = await shift.write(partial(answers.reuse_answers, lane=lane, slots=slots))
         keys |= {slot.version_id: slot.key for slot in left}
     # Cases that failed before go last, or they could make a sound endpoint look dead every time.
     # Their neighbours may be like them, so the rest go in the order of their hashes.

@@ -36,13 +36,19 @@ def run_to_its_end(
     db: Database, plan: Plan, create: Callable[[Session], Run], observer: Observer
 ) -> int:
     """``create`` makes the plan's run, in the transaction that queues it. Returns its id."""
+    job = LaneJob(plan)
+    for model in *plan.models, *plan.judges:
+        if model.needs_its_command and (threads := model.concurrency) > 1:
+            observer.warn(
+                f"{model.reported_name} must be safe to call from {threads} threads at once."
+            )
     with (
         Queues(db) as queues,
-        Worker(db, queues, [LaneJob(plan)], is_command=True, grace=_GRACE_SECONDS) as worker,
+        Worker(db, queues, [job], is_command=True, grace=_GRACE_SECONDS) as worker,
     ):
         with db.write() as session:
             run = create(session)
-            run.command = worker.id
+            run.command, job.run_id = worker.id, run.id
             start_run(session, queues, run)
         worker.nudge()
         try:

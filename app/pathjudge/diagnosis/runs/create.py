@@ -53,10 +53,6 @@ class Plan:
         for models in self.models, self.judges:
             seen: dict[object, Model] = {}
             for model in models:
-                if seen.setdefault((model.name, model.revision), model).function != model.function:
-                    raise InputError(
-                        f"Two functions are called {model.source!r}. Give each its own revision."
-                    )
                 asked = (
                     model.fingerprint,
                     model.prompt or default_prompt(),
@@ -156,7 +152,8 @@ def _freeze(session: Session, run: Run, version_ids: Sequence[int], plan: Plan) 
     series = {each: series_for(session, each, fresh=plan.fresh) for each in fingerprints}
     for role, model in called:
         lane = Lane(role=role, name=model.reported_name, series_id=series[model.fingerprint])
-        lane.settings, lane.state = model.model_dump(mode="json"), LaneState.QUEUED
+        lane.settings = model.model_dump(mode="json", exclude=model.settings_not_taken)
+        lane.state = LaneState.QUEUED
         _added(session, run, lane)
 
 

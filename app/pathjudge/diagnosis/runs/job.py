@@ -36,18 +36,20 @@ class LaneJob:
 
     def __init__(self, plan: Plan | None = None) -> None:
         roles = {LaneRole.MODEL: plan.models, LaneRole.JUDGE: plan.judges} if plan else {}
-        self._given = {lanes.queue_name(role, each): each for role in roles for each in roles[role]}
+        self._given = {(str(role), m.reported_name): m for role in roles for m in roles[role]}
+        self.run_id: int | None = None
+        """The command's run, once it is made."""
         self._hosts: dict[str, LocalHost] = {LaneRole.MODEL: (first := LocalHost())}
         self._hosts[LaneRole.JUDGE] = LocalHost(beside=first)
 
     def servable(self, session: Session) -> set[str]:
         if self._given:
-            return set(self._given)
+            return {lanes.queue_name(role, m, self.run_id) for (role, _), m in self._given.items()}
         active = session.scalars(select(Lane).where(Lane.state.in_(ACTIVE_LANE)))
         return {self.queue(lane) for lane in active if not lane_model(lane).unmet_need()}
 
     def queue(self, row: Lane) -> str:
-        return lanes.queue_name(row.role, lane_model(row))
+        return lanes.queue_name(row.role, lane_model(row), row.run_id)
 
     def take(self, session: Session, ids: Sequence[int], turn: int) -> Lane | None:
         run, lane = get_run(session, ids[0], lock=True), session.get_one(Lane, ids[1])
@@ -56,13 +58,13 @@ class LaneJob:
         run.status = RunStatus.RUNNING
         return lane
 
-    def lock(self, session: Session, row: Lane) -> None:
-        lanes.lock_run(session, row.run_id)
+    def lock(self, session: Session, shift: Shift[Lane]) -> None:
+        lanes.begin_write(session, shift.queues, shift.row)
 
     async def work(self, shift: Shift[Lane]) -> None:
         lane, model = shift.row, lane_model(shift.row)
-        if given := self._given.get(self.queue(lane)):
-            model = model.with_function(given.function)
+        if lane.run_id == self.run_id:
+            model = model.with_function(self._given[lane.role, lane.name].function)
         is_model = lane.role == LaneRole.MODEL
         answered = await shift.read(partial(has_answered if is_model else has_judged, lane=lane))
         site = Site(self._hosts[lane.role], partial(shift.at_risk, _RUNNING_IT), answered)
@@ -73,14 +75,15 @@ class LaneJob:
     def fail(self, session: Session, shift: Shift[Lane], cause: str) -> None:
         lanes.finish_lane(session, shift.queues, shift.row, cause)
 
-    def abandon(self, session: Session, living: Sequence[WorkerProcess]) -> None:
+    def abandon(self, session: Session, has_heir: bool) -> None:
         """Only a standing worker goes on with a dead command's run: nobody asked another one to."""
-        orphans = select(Run.id).where(
-            Run.status.in_(ACTIVE_RUN), Run.command.not_in([worker.id for worker in living])
-        )
-        has_heir = any(not worker.is_command for worker in living)
+        # In one statement, so that a command which has just begun is not taken for dead.
+        is_dead = Run.command.is_not(None) & Run.command.not_in(select(WorkerProcess.id))
+        orphans = select(Run.id).where(Run.status.in_(ACTIVE_RUN), is_dead)
         for run_id in session.scalars(orphans.order_by(Run.id)).all():
-            if not has_heir or any(each.is_function for each in called_models(session, run_id)):
+            if not has_heir or any(
+                each.needs_its_command for each in called_models(session, run_id)
+            ):
                 lanes.stop_run(session, run_id, RunStatus.INCOMPLETE, INTERRUPTED)
 
     def close(self) -> None:

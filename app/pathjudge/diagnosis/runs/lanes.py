@@ -21,15 +21,15 @@ from pathjudge.worker.queues import Queues
 WORKFLOW = "work_lane"
 
 
-def queue_name(role: str, model: Model) -> str:
+def queue_name(role: str, model: Model, run_id: int | None = None) -> str:
     """One queue for each endpoint. Queued work is stored under this name."""
-    # Two functions of one name are two endpoints, each in its own command.
-    own = [model.revision] if model.is_function else []
+    # Two commands may hold different functions under one name, so each run has its own queue.
+    own = [run_id] if model.needs_its_command else []
     return f"{role}-{digest(model.name, model.base_url, model.key_variable, *own)[:24]}"
 
 
 def enqueue_lane(session: Session, queues: Queues, lane: Lane) -> None:
-    queue = queue_name(lane.role, lane_model(lane))
+    queue = queue_name(lane.role, lane_model(lane), lane.run_id)
     queues.enqueue(session, WORKFLOW, queue, lane.run_id, lane.id, next_turn(lane))
 
 
@@ -81,13 +81,11 @@ def stop_every_run(session: Session, cause: str) -> None:
         stop_run(session, run_id, RunStatus.INCOMPLETE, cause)
 
 
-def lock_run(session: Session, run_id: int) -> None:
-    session.connection().execute(_statements()[0], {"run": run_id}).close()
-
-
-def wake_judges(session: Session, queues: Queues, run_id: int) -> None:
-    """In the transaction in which a model's lane stores answers, or ends."""
-    for lane_id in session.connection().scalars(_statements()[1], {"run": run_id}).all():
+def begin_write(session: Session, queues: Queues, lane: Lane) -> None:
+    """Lock the run. What a model's lane then writes may be work for the judges, so wake them."""
+    (lock, waiting), connection, run = _statements(), session.connection(), {"run": lane.run_id}
+    connection.execute(lock, run).close()
+    for lane_id in connection.scalars(waiting, run).all() if lane.role == LaneRole.MODEL else ():
         enqueue_lane(session, queues, session.get_one(Lane, lane_id))
 
 
@@ -106,8 +104,6 @@ def models_are_active(lanes: Sequence[Lane]) -> bool:
 
 def finish_lane(session: Session, queues: Queues, held: Lane, error: str | None = None) -> None:
     """End this turn of the lane, and the run with its last lane."""
-    if held.role == LaneRole.MODEL:
-        wake_judges(session, queues, held.run_id)
     lanes = run_lanes(session, held.run_id)
     lane = next(lane for lane in lanes if lane.id == held.id)
     if error:

@@ -57,7 +57,7 @@ def judge_names(session: Session) -> list[str]:
 def _checked_settings(model: Model) -> dict[str, object]:
     if ModelKind.OFFLINE in (model.kind, model.reported_name):
         raise ConflictError("'offline' is the built-in judge, and needs no registering.")
-    if model.is_function:
+    if model.needs_its_command:
         raise InputError(f"{NO_FUNCTIONS} Give it to `pathjudge eval` or `pathjudge.evaluate`.")
     check_prompt(model.prompt or "")
     return model.model_dump(mode="json")

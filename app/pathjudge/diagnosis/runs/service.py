@@ -88,7 +88,7 @@ def follow_run(session: Session, run: Run) -> RunProgress:
     for lane, shown in zip(run_lanes(session, run.id), progress.progress, strict=True):
         if (
             lane.state == LaneState.QUEUED
-            and lanes.queue_name(lane.role, model := lane_model(lane)) not in served
+            and lanes.queue_name(lane.role, model := lane_model(lane), run.id) not in served
         ):
             need = model.unmet_need()
             shown.note = f"waiting for a worker that has {need}" if need else "waiting for a worker"
@@ -111,6 +111,6 @@ def retry_run(db: Database, queues: Queues, run_id: int) -> None:
         if run.status in ACTIVE_RUN:
             raise ConflictError(f"Run {run_id} is still going.")
         if run.status != RunStatus.DONE:
-            if any(model.is_function for model in called_models(session, run_id)):
+            if any(model.needs_its_command for model in called_models(session, run_id)):
                 raise ConflictError(f"{NO_FUNCTIONS} Repeat the command that made run {run_id}.")
             lanes.restart_run(session, queues, run)

@@ -127,7 +127,7 @@ def _image(
     if model and model.images == "none":
         return "not sent", None
     # No server stands between to drop it, and what a function does with it is not known.
-    is_handed, spare = model and model.in_process and not model.is_function, []
+    is_handed, spare = model and model.in_process and not model.needs_its_command, []
     for each in stored:
         if model and not is_handed and each.prompt_tokens:
             request = build_request(model, outcomes.cases[each.position])

@@ -75,7 +75,8 @@ section = Section[RunRecord]("run")
 def run_record(session: Session, outcomes: Outcomes, run: Run) -> RunRecord:
     models = {name: lane for name, lane in outcomes.lanes.items() if lane.run_id == run.id}
     judges = outcomes.judged_by[next(iter(models))]
-    rubric = str(lane_model(judges[0]).prompt)
+    called = [lane_model(lane) for lane in judges]
+    rubric = str(called[0].prompt)
     cases = outcomes.cases if run is outcomes.run else frozen_cases(session, run.id).values()
     judge_only = {"prompt", "images", "context", "split_images"}
     return RunRecord(
@@ -91,7 +92,7 @@ def run_record(session: Session, outcomes: Outcomes, run: Run) -> RunRecord:
         ),
         config={
             "models": [lane.settings for lane in models.values() if lane.settings],
-            "judges": [lane_model(lane).model_dump(exclude=judge_only) for lane in judges],
+            "judges": [j.model_dump(exclude=judge_only | j.settings_not_taken) for j in called],
             "rubric": rubric,
             "max_image_size": run.source.get("max_image_size"),
             "columns": run.source.get("overrides", {}),
@@ -149,7 +150,7 @@ def _called(run: RunRecord, role: Literal["model", "judge"]) -> dict[str, Model]
 
 
 def _sampling(model: Model) -> str:
-    if model.is_function:
+    if model.settings_not_taken:
         return f"a Python function with its own sampling, revision {model.revision}"
     stated = [
         model.revision and f"revision {model.revision}",
@@ -179,11 +180,11 @@ def _of_run(report: WholeReport, run: RunRecord) -> Iterator[str]:
         judge_kind(j).in_methods.format(name=name, revision=j.revision, sampling=_sampling(j))
         for name, j in _called(run, "judge").items()
     ]
-    rubric = parse_rubric(run.config["rubric"]).label
+    rubric = f", under rubric {run.rubric_version} ({parse_rubric(run.config['rubric']).label})"
+    rubric *= any(judge_kind(judge).takes_rubric for judge in _called(run, "judge").values())
     yield (
         f"Each answer was judged correct, partial or incorrect against the reference diagnosis by "
-        f"{'a vote of ' if len(judges) > 1 else ''}{listed(judges, len(judges))}, under rubric "
-        f"{run.rubric_version} ({rubric})."
+        f"{'a vote of ' if len(judges) > 1 else ''}{listed(judges, len(judges))}{rubric}."
     )
 
 
@@ -198,7 +199,7 @@ def reuse_notice(report: WholeReport, _: object) -> Iterator[str]:
     stored = " to ".join(dict.fromkeys([moment(min(times)), moment(max(times))]))
     advice = "If new weights run under an old name, ask again with --fresh."
     called = (_called(run, "model") | _called(run, "judge") for run in report.all_runs())
-    if any(model.is_function for models in called for model in models.values()):
+    if any(model.needs_its_command for models in called for model in models.values()):
         advice += " What a Python function returned is reused for as long as its revision stays."
     yield f"Reused {answers} and {verdicts} from {stored}. {advice}"
 
