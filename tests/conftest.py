@@ -7,7 +7,7 @@ from hypothesis import settings
 
 from pathjudge.db.database import Database
 from pathjudge.jobs import every_job
-from pathjudge.settings import load_settings
+from pathjudge.settings import Settings, load_settings
 from pathjudge.web.app import create_app
 from pathjudge.web.context import Service
 from pathjudge.worker.process import Worker
@@ -48,10 +48,19 @@ def postgres():
         yield server
 
 
+@pytest.fixture(scope="session")
+def migrated(postgres):
+    """The service's tests start from a copy, which is quicker than migrating each time."""
+    url = postgres.new_database()
+    with Database(Settings(database_url=url)) as database, Queues(database):
+        return url
+
+
 @pytest.fixture(params=["sqlite", "postgres"])
 def each_database(request, monkeypatch, _own_home):
     if request.param == "postgres":
-        url = request.getfixturevalue("postgres").new_database()
+        like = request.getfixturevalue("migrated") if "idle_api" in request.fixturenames else None
+        url = request.getfixturevalue("postgres").new_database(like)
         monkeypatch.setenv("PATHJUDGE_DATABASE_URL", url)
     return request.param
 

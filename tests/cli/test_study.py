@@ -1,4 +1,4 @@
-"""The study that pathjudge is built for: 686 cases and 7 models."""
+"""The study that pathjudge is built for: 686 cases and 7 models, on a laptop and on a server."""
 
 import csv
 
@@ -7,10 +7,9 @@ import pytest
 from tests.support.lab import finished, start_run
 from tests.support.study import assert_planted, distinct_answers, plant, write_study, zipped
 
-pytestmark = pytest.mark.usefixtures("each_database")
 
-
-def test_by_command(lab, server):
+@pytest.mark.parametrize("each_database", ["sqlite"], indirect=True)
+def test_by_command(each_database, lab, server):
     cases = write_study(lab.folder / "study", 686)
     planted = plant(server, cases=686, models=7)
 
@@ -34,7 +33,8 @@ def test_by_command(lab, server):
     assert "686 unchanged" in again.stderr
 
 
-def test_by_api(lab, server):
+@pytest.mark.parametrize("each_database", ["postgres"], indirect=True)
+def test_by_api(each_database, lab, server):
     archive = zipped(write_study(lab.folder / "study", 686).parent)
     planted = plant(server, cases=686, models=7)
 

@@ -65,11 +65,12 @@ class Postgres:
                 self.stop()
             self.start()
 
-    def new_database(self):
+    def new_database(self, like=None):
         name = f"test_{uuid.uuid4().hex}"
         server = f"postgresql://test@127.0.0.1:{self._port}"
+        template = like.rpartition("/")[2] if like else "template1"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return f"{server}/{name}"
 
     def _run(self, program, *arguments):
