@@ -30,7 +30,7 @@ class Prepared(NamedTuple):
     size: tuple[int, int]
 
 
-class _Parts(NamedTuple):
+class _Towers(NamedTuple):
     network: Any
     settings: object
     """Whatever besides the weights decides an embedding."""
@@ -147,7 +147,7 @@ def _unit(features: Any) -> Vectors:
     return np.array(vectors.cpu().numpy(), np.float32)
 
 
-def _transformers(model: Contrastive) -> _Parts:
+def _transformers(model: Contrastive) -> _Towers:
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -175,7 +175,7 @@ def _transformers(model: Contrastive) -> _Parts:
     settings = {
         k: v for k, v in config.to_dict().items() if not k.startswith(("_", "transformers"))
     }
-    return _Parts(
+    return _Towers(
         network,
         settings,
         f"transformers {transformers.__version__}",
@@ -190,7 +190,7 @@ def _transformers(model: Contrastive) -> _Parts:
     )
 
 
-def _open_clip(model: Contrastive) -> _Parts:
+def _open_clip(model: Contrastive) -> _Towers:
     import open_clip
 
     name, _, weights = model.source.partition(":")
@@ -203,7 +203,7 @@ def _open_clip(model: Contrastive) -> _Parts:
         name = name.removesuffix("-quickgelu") + "-quickgelu"
     network, transform = open_clip.create_model_from_pretrained(name, weights or None)
     tokenizer = open_clip.get_tokenizer(name)
-    return _Parts(
+    return _Towers(
         network,
         str(network),
         f"open_clip {open_clip.__version__}",

@@ -38,7 +38,7 @@ class Part(NamedTuple):
     most_rows: int | None = None
 
 
-class Section(Generic[T]):
+class ReportSection(Generic[T]):
     """``key`` is its field of `Report`, or a path. Its functions get the report, and what is there.
 
     While that is None they are not called, unless the section has to speak ``always``.

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import BREAKDOWN, MODEL, Section, WholeReport
+from pathjudge.diagnosis.report.section import BREAKDOWN, MODEL, ReportSection, WholeReport
 from pathjudge.diagnosis.report.sections.disagreements import Disagreement, disagreements
 from pathjudge.diagnosis.report.sections.sample import (
     GradedVerdict,
@@ -85,7 +85,7 @@ class Agreement(AgreementFigures):
     disagreements: list[Disagreement]
 
 
-section = Section[Agreement]("agreement")
+section = ReportSection[Agreement]("agreement")
 
 
 @section.numbers

@@ -7,13 +7,13 @@ from pathjudge.diagnosis.cases.groups import group_cases
 from pathjudge.diagnosis.frozen import lane_model
 from pathjudge.diagnosis.judging.jury import is_split
 from pathjudge.diagnosis.judging.kinds import caveats_of
-from pathjudge.diagnosis.report.section import Section, WholeReport
+from pathjudge.diagnosis.report.section import ReportSection, WholeReport
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.outcomes import Outcomes
 from pathjudge.tabular.groups import NOT_STATED
 from pathjudge.text import plural
 
-section = Section[list[str]]("warnings")
+section = ReportSection[list[str]]("warnings")
 
 
 @section.warnings

@@ -12,7 +12,7 @@ from pathjudge.diagnosis.frozen import lane_model, listed_runs, run_lanes, run_r
 from pathjudge.diagnosis.grading.reviews import ReviewKind
 from pathjudge.diagnosis.judging.jury import jury_key
 from pathjudge.diagnosis.judging.prompt import rubric_version
-from pathjudge.diagnosis.report.section import MODEL, Section, WholeReport
+from pathjudge.diagnosis.report.section import MODEL, ReportSection, WholeReport
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.answers import judges_reason, read_answers
 from pathjudge.diagnosis.results.outcomes import Outcomes, Result, load_outcomes
@@ -39,7 +39,7 @@ class Changes(BaseModel):
     changed: list[Change]
 
 
-section = Section[Changes]("changes")
+section = ReportSection[Changes]("changes")
 
 
 @section.numbers

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import MODEL, Section, WholeReport
+from pathjudge.diagnosis.report.section import MODEL, ReportSection, WholeReport
 from pathjudge.diagnosis.report.sections.subgroups import pooled_scores
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.render import plots
@@ -74,7 +74,7 @@ class Cohorts(BaseModel):
         return spaced(self.adjusted_for or "")
 
 
-section = Section[Cohorts]("cohorts")
+section = ReportSection[Cohorts]("cohorts")
 
 
 @section.numbers

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import Section, WholeReport
+from pathjudge.diagnosis.report.section import ReportSection, WholeReport
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.scores import Basis, Scores
 from pathjudge.render import plots
@@ -57,7 +57,7 @@ class Comparison(BaseModel):
 C = TypeVar("C", bound=Comparison)
 
 
-section = Section[list[Comparison]]("comparisons")
+section = ReportSection[list[Comparison]]("comparisons")
 
 
 def every_pair(study: Study) -> list[Comparison]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import Section, WholeReport
+from pathjudge.diagnosis.report.section import ReportSection, WholeReport
 from pathjudge.diagnosis.report.sections.comparisons import (
     TEST_COLUMNS,
     Comparison,
@@ -21,7 +21,7 @@ class Controls(BaseModel):
     giveaway: Giveaway | None
 
 
-section = Section[Controls]("controls")
+section = ReportSection[Controls]("controls")
 
 
 @section.numbers

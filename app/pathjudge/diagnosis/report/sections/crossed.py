@@ -4,7 +4,7 @@ from itertools import product
 
 from pydantic import BaseModel
 
-from pathjudge.diagnosis.report.section import BREAKDOWN, Section, WholeReport
+from pathjudge.diagnosis.report.section import BREAKDOWN, ReportSection, WholeReport
 from pathjudge.diagnosis.report.sections.errors import behaviour_attribute
 from pathjudge.diagnosis.report.sections.subgroups import CELL_COLUMNS, EXPLORATORY, cell_rows
 from pathjudge.diagnosis.report.study import Cell, PooledCell, Study
@@ -22,7 +22,7 @@ class Crossed(BaseModel):
     cells: list[CrossedCell]
 
 
-section = Section[list[Crossed]]("crossed")
+section = ReportSection[list[Crossed]]("crossed")
 
 
 @section.numbers

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import MODEL, Section, WholeReport
+from pathjudge.diagnosis.report.section import MODEL, ReportSection, WholeReport
 from pathjudge.diagnosis.report.sections.subgroups import pooled_scores
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.analysis import Analysis
@@ -59,7 +59,7 @@ class Difficulty(Trend):
     by_model: dict[str, Trend] = Field(description="Exploratory.")
 
 
-section = Section[Difficulty]("difficulty")
+section = ReportSection[Difficulty]("difficulty")
 
 
 @section.numbers

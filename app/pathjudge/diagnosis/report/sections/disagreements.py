@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import Section, WholeReport
+from pathjudge.diagnosis.report.section import ReportSection, WholeReport
 from pathjudge.diagnosis.report.sections.sample import GradedVerdict
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.answers import judges_reason, read_answers
@@ -24,7 +24,7 @@ class Disagreement(BaseModel):
     reason: str
 
 
-section = Section[list[Disagreement]]("agreement.disagreements")
+section = ReportSection[list[Disagreement]]("agreement.disagreements")
 
 
 def disagreements(study: Study, rows: Sequence[GradedVerdict]) -> list[Disagreement]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import Section, WholeReport
+from pathjudge.diagnosis.report.section import ReportSection, WholeReport
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.outcomes import Result
 from pathjudge.render.table import Heading, ResultTable
@@ -28,7 +28,7 @@ class Errors(BaseModel):
     behaviour: str | None = Field(description="The attribute that says benign or malignant.")
 
 
-section = Section[Errors]("errors")
+section = ReportSection[Errors]("errors")
 
 
 @section.numbers

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import BaseModel
 
-from pathjudge.diagnosis.report.section import MODEL, Section, WholeReport
+from pathjudge.diagnosis.report.section import MODEL, ReportSection, WholeReport
 from pathjudge.diagnosis.report.study import Cell, Study
 from pathjudge.render.table import Heading, ResultTable, Value, headings
 from pathjudge.render.wording import percent
@@ -20,7 +20,7 @@ class Giveaway(BaseModel):
     within: dict[str, Cell]
 
 
-section = Section[Giveaway]("controls.giveaway")
+section = ReportSection[Giveaway]("controls.giveaway")
 
 
 def given_away(study: Study) -> Giveaway | None:

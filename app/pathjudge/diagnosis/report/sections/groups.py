@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 
-from pathjudge.diagnosis.report.section import Section, WholeReport
+from pathjudge.diagnosis.report.section import ReportSection, WholeReport
 from pathjudge.diagnosis.report.sections.comparisons import (
     TEST_COLUMNS,
     UNADJUSTED,
@@ -31,7 +31,7 @@ class GroupComparison(Comparison):
     accuracy_b: Estimate
 
 
-section = Section[list[GroupComparison]]("groups")
+section = ReportSection[list[GroupComparison]]("groups")
 
 
 @section.numbers

@@ -8,7 +8,7 @@ from math import ceil
 
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import MODEL, Section, WholeReport
+from pathjudge.diagnosis.report.section import MODEL, ReportSection, WholeReport
 from pathjudge.diagnosis.report.sections.comparisons import every_pair, wins
 from pathjudge.diagnosis.report.study import Cell, Study
 from pathjudge.render import plots
@@ -65,7 +65,7 @@ class ModelReport(BaseModel):
         return self.corrected if self.corrected and self.is_corrected else self.accuracy
 
 
-section = Section[list[ModelReport]]("models")
+section = ReportSection[list[ModelReport]]("models")
 
 
 def ranked(models: Sequence[ModelReport]) -> list[ModelReport]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from pathjudge.diagnosis.report.section import BREAKDOWN, MODEL, Section, WholeReport
+from pathjudge.diagnosis.report.section import BREAKDOWN, MODEL, ReportSection, WholeReport
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.render import plots
 from pathjudge.render.figures import BLUE, INK, ORANGE, SKY, WHITE, Drawing
@@ -24,7 +24,7 @@ class Unresolved(BaseModel):
     cause: str
 
 
-section = Section[list[Unresolved]]("unresolved")
+section = ReportSection[list[Unresolved]]("unresolved")
 
 
 @section.numbers

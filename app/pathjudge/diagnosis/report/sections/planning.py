@@ -5,7 +5,7 @@ from math import ceil
 import numpy as np
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import Section, WholeReport
+from pathjudge.diagnosis.report.section import ReportSection, WholeReport
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.render.table import Heading, ResultTable, Value, headings
 from pathjudge.stats.correction import Correction, expected_width, grades_needed
@@ -28,7 +28,7 @@ class Planning(BaseModel):
     targets: list[Target]
 
 
-section = Section[Planning]("planning")
+section = ReportSection[Planning]("planning")
 
 
 @section.numbers

@@ -13,7 +13,7 @@ from pathjudge.db.database import Database, chunks
 from pathjudge.db.tables import Answer, Lane, LaneVerdict, Verdict
 from pathjudge.diagnosis.answers.prompt import build_request
 from pathjudge.diagnosis.frozen import lane_model
-from pathjudge.diagnosis.report.section import MODEL, Section, WholeReport
+from pathjudge.diagnosis.report.section import MODEL, ReportSection, WholeReport
 from pathjudge.diagnosis.results.outcomes import Outcomes, Result
 from pathjudge.inference.identity import Served, mistaken_models, served_names
 from pathjudge.inference.replies import Ending, misses_image
@@ -65,7 +65,7 @@ class _StoredReply(NamedTuple):
     ignored: str | None
 
 
-section = Section[Plausibility]("plausibility")
+section = ReportSection[Plausibility]("plausibility")
 
 
 def plausibility(db: Database, outcomes: Outcomes) -> Plausibility:

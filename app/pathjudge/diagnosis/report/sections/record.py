@@ -16,7 +16,7 @@ from pathjudge.diagnosis.frozen import frozen_cases, lane_model
 from pathjudge.diagnosis.judging.kinds import judge_kind
 from pathjudge.diagnosis.judging.prompt import rubric_version
 from pathjudge.diagnosis.judging.rubric import parse_rubric
-from pathjudge.diagnosis.report.section import Section, WholeReport
+from pathjudge.diagnosis.report.section import ReportSection, WholeReport
 from pathjudge.diagnosis.results.outcomes import Outcomes
 from pathjudge.inference.model import Model
 from pathjudge.render.wording import listed, moment
@@ -69,7 +69,7 @@ class RunRecord(BaseModel):
 
 
 # `run` and `other_runs` are read together with the outcomes, in `build_report`.
-section = Section[RunRecord]("run")
+section = ReportSection[RunRecord]("run")
 
 
 def run_record(session: Session, outcomes: Outcomes, run: Run) -> RunRecord:

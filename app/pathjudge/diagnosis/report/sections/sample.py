@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from pathjudge.diagnosis.grading.grades import Grading
 from pathjudge.diagnosis.grading.reviews import ReviewKind
-from pathjudge.diagnosis.report.section import Section, WholeReport
+from pathjudge.diagnosis.report.section import ReportSection, WholeReport
 from pathjudge.diagnosis.report.sections.leaderboard import judge_scored
 from pathjudge.diagnosis.report.study import Study
 from pathjudge.diagnosis.results.outcomes import Outcomes
@@ -46,7 +46,7 @@ class GradedVerdict(NamedTuple):
     probability: float
 
 
-section = Section[SampleRecord | None]("sample", always=True)
+section = ReportSection[SampleRecord | None]("sample", always=True)
 
 
 def graded_verdicts(study: Study) -> list[GradedVerdict]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from pydantic import BaseModel, Field
 
-from pathjudge.diagnosis.report.section import BREAKDOWN, MODEL, Section, WholeReport
+from pathjudge.diagnosis.report.section import BREAKDOWN, MODEL, ReportSection, WholeReport
 from pathjudge.diagnosis.report.study import Cell, PooledCell, Study
 from pathjudge.diagnosis.results.scores import Basis
 from pathjudge.render import plots
@@ -38,7 +38,7 @@ class Pooled(BaseModel):
         return f"mean of {len(self.models)} models" if self.models[1:] else f"for {self.models[0]}"
 
 
-section = Section[Pooled]("pooled")
+section = ReportSection[Pooled]("pooled")
 
 
 @section.numbers
