@@ -87,6 +87,7 @@ def test_identical_answers_to_a_case_are_judged_once(lab, server, cases):
 
 
 @pytest.mark.usefixtures("each_database")
+@pytest.mark.slow
 def test_nothing_stale_is_reused(lab, server, cases):
     def calls(*options):
         server.forget()

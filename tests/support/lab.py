@@ -18,6 +18,8 @@ import pytest
 
 from pathjudge.cli.main import main
 
+ON_POSTGRES = pytest.mark.parametrize("each_database", ["postgres"], indirect=True)
+"""For long stories, where shorter tests of the same routes run on SQLite too."""
 SHARED = Path(__file__).parents[3] / "shared"
 
 
@@ -32,11 +34,11 @@ def public_data(name):
     return SHARED / name
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=60, every=0.05):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.05)
+        time.sleep(every)
     return result
 
 
@@ -152,4 +154,4 @@ def finished(api, run, seconds=120):
         found = api.get(run).json().get("status")
         return found in ("done", "incomplete", "cancelled") and found
 
-    return wait_for(status, seconds)
+    return wait_for(status, seconds, every=0.25)

@@ -4,15 +4,18 @@ import pytest
 
 # They import torch, start processes or a browser, or make many or large runs.
 MODULES = (
+    "classifiers/patches/test_served.py",
     "classifiers/patches/test_zero_shot.py",
     "classifiers/slides/test_*.py",
     "cli/test_functions.py",
     "cli/test_study.py",
     "db/test_database.py",
+    "diagnosis/grading/test_imports.py",
     "diagnosis/report/test_exports.py",
     "inference/test_encoders.py",
     "inference/test_weights.py",
     "test_package.py",
+    "test_patterns.py",
     "web/test_api.py",
     "web/test_browser.py",
     "web/test_fuzzing.py",

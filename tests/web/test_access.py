@@ -9,7 +9,7 @@ from starlette.routing import Route
 from pathjudge.db.types import now
 from pathjudge.web.app import ROUTERS
 from tests.support.grading import every_byte, finished_run, grade_all, user
-from tests.support.lab import wait_for
+from tests.support.lab import ON_POSTGRES, wait_for
 from tests.support.standin import verdict
 from tests.support.study import case_rows, write_table
 
@@ -96,6 +96,7 @@ def everything_readable(api, who, ids):
     )
 
 
+@ON_POSTGRES
 def test_what_a_pathologist_must_not_learn(api, lab, server):
     server.models["judge"] = verdict("partial", "SECRET-REASON")
     server.models["vlm-alpha"] = "I am vlm-alpha. It is a cyst."
@@ -139,6 +140,7 @@ def test_the_order_of_answers_does_not_follow_the_models(api, lab):
         assert 4 < sum(pair[0]["text"].startswith("Guess 2") for pair in order) < 36
 
 
+@ON_POSTGRES
 def test_what_a_submitter_must_not_learn(api, lab, server):
     server.models["judge"] = verdict("partial", "SECRET-REASON")
     finished_run(api, lab)

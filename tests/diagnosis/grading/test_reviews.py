@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from tests.support.grading import by_the_book, finished_run, grade_all, user
-from tests.support.lab import finished
+from tests.support.lab import ON_POSTGRES, finished
 from tests.support.standin import exact_judge, verdict
 from tests.support.study import case_number, right_answer
 
@@ -136,6 +136,7 @@ def test_only_those_named_can_open_a_review_and_only_while_it_is_open(api, run):
     assert api.post(f"{run}/reviews", json={"graders": ["admin"]}).status_code == 422
 
 
+@ON_POSTGRES
 def test_grades_carry_over_and_a_later_model_has_its_other_answers_queued(api, lab, server):
     run, ana = finished_run(api, lab, cases=36), user(api, "Ana")
     review(api, run)
@@ -236,7 +237,7 @@ def test_a_sheet_goes_out_and_comes_back(api, lab, server):
     )
 
 
-@pytest.mark.parametrize("each_database", ["postgres"], indirect=True)
+@ON_POSTGRES
 @pytest.mark.usefixtures("each_database")
 def test_twenty_pathologists_at_once(lab):
     with lab.serve() as api:
@@ -271,6 +272,7 @@ def corrected(api, run):
     return [(model["corrected"] or {}).get("value") for model in models]
 
 
+@ON_POSTGRES
 def test_a_second_review_does_not_make_inherited_grades_random(api, lab, server):
     run, ana = finished_run(api, lab, cases=66, models=["vlm-alpha"]), user(api, "Ana")
     review(api, run)
@@ -289,6 +291,7 @@ def test_a_second_review_does_not_make_inherited_grades_random(api, lab, server)
     assert corrected(api, both) == pytest.approx([0.5, 0.5])
 
 
+@ON_POSTGRES
 def test_reopening_queues_the_runs_that_came_meanwhile(api, run, server):
     ana, url = user(api, "Ana"), review(api, run)
     grade_all(api, ana)
