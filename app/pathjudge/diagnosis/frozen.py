@@ -50,6 +50,7 @@ def run_rubric(session: Session, run_id: int) -> str:
     return str(lane_model(judge).prompt)
 
 
-def called_models(session: Session, run_id: int) -> list[Model]:
-    """Its models and judges, without those whose answers were made elsewhere."""
-    return [lane_model(lane) for lane in run_lanes(session, run_id) if lane.settings]
+def needs_its_command(session: Session, run_id: int) -> bool:
+    """Whether the run has a model or judge that only the command which made it can call."""
+    called = (lane_model(lane) for lane in run_lanes(session, run_id) if lane.settings)
+    return any(model.needs_its_command for model in called)

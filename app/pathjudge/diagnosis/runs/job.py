@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from pathjudge.db.states import ACTIVE_LANE, ACTIVE_RUN, LaneRole, RunStatus
 from pathjudge.db.tables import Lane, Run, WorkerProcess
 from pathjudge.diagnosis.answers.stored import has_answered
-from pathjudge.diagnosis.frozen import called_models, get_run, lane_model
+from pathjudge.diagnosis.frozen import get_run, lane_model, needs_its_command
 from pathjudge.diagnosis.judging.verdicts import has_judged
 from pathjudge.diagnosis.runs import lanes
 from pathjudge.diagnosis.runs.asking import ask_model
@@ -81,9 +81,7 @@ class LaneJob:
         is_dead = Run.command.is_not(None) & Run.command.not_in(select(WorkerProcess.id))
         orphans = select(Run.id).where(Run.status.in_(ACTIVE_RUN), is_dead)
         for run_id in session.scalars(orphans.order_by(Run.id)).all():
-            if not has_heir or any(
-                each.needs_its_command for each in called_models(session, run_id)
-            ):
+            if not has_heir or needs_its_command(session, run_id):
                 lanes.stop_run(session, run_id, RunStatus.INCOMPLETE, INTERRUPTED)
 
     def close(self) -> None:

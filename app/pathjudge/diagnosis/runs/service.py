@@ -8,7 +8,7 @@ from pathjudge.db.database import Database
 from pathjudge.db.states import ACTIVE_RUN, LaneState, RunStatus
 from pathjudge.db.tables import Run
 from pathjudge.diagnosis.cases.datasets import get_dataset, load_current
-from pathjudge.diagnosis.frozen import called_models, get_run, lane_model, run_lanes
+from pathjudge.diagnosis.frozen import get_run, lane_model, needs_its_command, run_lanes
 from pathjudge.diagnosis.judging.rubric import settle_rubric
 from pathjudge.diagnosis.results.analysis import Analysis, check_analysis
 from pathjudge.diagnosis.results.progress import RunProgress, run_progress
@@ -86,10 +86,10 @@ def follow_run(session: Session, run: Run) -> RunProgress:
     progress = run_progress(session, run)
     served = served_queues(session) if run.status in ACTIVE_RUN else set()
     for lane, shown in zip(run_lanes(session, run.id), progress.progress, strict=True):
-        if (
-            lane.state == LaneState.QUEUED
-            and lanes.queue_name(lane.role, model := lane_model(lane), run.id) not in served
-        ):
+        if lane.state != LaneState.QUEUED:
+            continue
+        model = lane_model(lane)
+        if lanes.queue_name(lane.role, model, run.id) not in served:
             need = model.unmet_need()
             shown.note = f"waiting for a worker that has {need}" if need else "waiting for a worker"
     return progress
@@ -111,6 +111,6 @@ def retry_run(db: Database, queues: Queues, run_id: int) -> None:
         if run.status in ACTIVE_RUN:
             raise ConflictError(f"Run {run_id} is still going.")
         if run.status != RunStatus.DONE:
-            if any(model.needs_its_command for model in called_models(session, run_id)):
+            if needs_its_command(session, run_id):
                 raise ConflictError(f"{NO_FUNCTIONS} Repeat the command that made run {run_id}.")
             lanes.restart_run(session, queues, run)

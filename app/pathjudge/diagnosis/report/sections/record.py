@@ -176,12 +176,13 @@ def _of_run(report: WholeReport, run: RunRecord) -> Iterator[str]:
         yield f"{listed(alike, len(alike))} saw {how}."
     if elsewhere := [used.name for used in run.usage if used.role == "submission"]:
         yield f"The answers of {listed(elsewhere, len(elsewhere))} were made elsewhere."
+    called = _called(run, "judge")
     judges = [
         judge_kind(j).in_methods.format(name=name, revision=j.revision, sampling=_sampling(j))
-        for name, j in _called(run, "judge").items()
+        for name, j in called.items()
     ]
     rubric = f", under rubric {run.rubric_version} ({parse_rubric(run.config['rubric']).label})"
-    rubric *= any(judge_kind(judge).takes_rubric for judge in _called(run, "judge").values())
+    rubric *= any(judge_kind(judge).takes_rubric for judge in called.values())
     yield (
         f"Each answer was judged correct, partial or incorrect against the reference diagnosis by "
         f"{'a vote of ' if len(judges) > 1 else ''}{listed(judges, len(judges))}{rubric}."
